@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench operations
+
+run: .venv/synced
+	@exec $(BIN)/cyclegate serve $(if $(PORT),--port $(PORT))
+
+test: .venv/synced
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: .venv/synced
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/synced
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# The CLI reads this description of the REST API. A test fails when it is out of date.
+operations: .venv/synced
+	$(BIN)/python manage.py operations > orchestration/client/operations.json
+
+.venv/synced: pyproject.toml uv.lock | .tools/bin/uv
+	.tools/bin/uv sync --frozen --quiet --python .tools/bin/python
+	@touch $@
+
+.tools/bin/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Cyclegate needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
+	@echo "Installing the locked dependencies into .venv ..."
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --disable-pip-version-check 'uv>=0.9'
