@@ -1,0 +1,47 @@
+"""The gate as lines of text, for terminals and mail."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from orchestration.rules.words import short
+
+from .text import visible, visible_line
+
+NOUNS = {"plan": "plan", "accept": "change", "question": "question", "commits": "push"}
+VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
+
+
+def verb(kind: str, outcome: str) -> str:
+    particular = {"accept": "accepted", "question": "answered"} if outcome == "approve" else {}
+    return particular.get(kind, VERBS[outcome])
+
+
+def requirement_line(requirement: Mapping[str, Any]) -> str:
+    status, key = requirement["status"], requirement["key"]
+    label = status.upper() if status in ("fail", "unknown") else status
+    if status == "fail" and key == "boundary":
+        label += " P0"
+    return f"  {label:<8} {key:<10} {visible_line(requirement['reason'])}"
+
+
+def status_text(cycle: Mapping[str, Any]) -> str:
+    at = f" at {short(cycle['head'])}" if cycle["head"] else ""
+    state = cycle["state"] if cycle["stage"] not in ("landed", "held", "cancelled") else cycle["stage"]
+    if cycle["stage"] == "landed":
+        state += f" as {short(cycle['landed'])}" + ("" if cycle["ok"] else ", without passing the gate")
+    lines = [f"cycle {cycle['id']}{at}: {state}"]
+    lines += [
+        requirement_line(r) for r in cycle["requirements"] if cycle["head"] or not r["reason"].startswith("needs a sub")
+    ]
+    lines += [f"warning: {visible_line(warning)}" for warning in cycle["warnings"]]
+    if cycle["next"]:
+        lines.append(f"next: {visible_line(cycle['next'])}")
+    return "\n".join(lines)
+
+
+def decision_text(decision: Mapping[str, Any]) -> str:
+    lines = [
+        f"{visible_line(decision['by'])} {verb(decision['kind'], decision['outcome'])} the {NOUNS[decision['kind']]}"
+    ]
+    lines += [f"{name}: {visible(decision[name])}" for name in ("option", "note") if decision[name]]
+    return "\n".join(lines)

@@ -1,0 +1,32 @@
+"""Other people's text, made safe to look at: nothing hidden, nothing that drives a terminal."""
+
+import html
+import re
+
+# Controls (but not tab or line feed), bidirectional overrides, zero-width and filler characters, tags.
+HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"
+    "\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
+)
+
+
+def _marker(match: re.Match[str]) -> str:
+    return f"⟨U+{ord(match[0]):04X}⟩"
+
+
+def visible(text: str) -> str:
+    return HIDDEN.sub(_marker, text)
+
+
+def visible_line(text: str) -> str:
+    """For paths and titles, where a line break is a surprise too."""
+    return re.sub(r"[\n\t]", _marker, visible(text))
+
+
+def visible_html(text: str) -> str:
+    return HIDDEN.sub(lambda match: f'<mark class="unseen">{_marker(match)}</mark>', html.escape(text))
+
+
+def path_text(raw: bytes) -> str:
+    """A path from git as text, losing nothing: bytes that are not UTF-8 become \\xNN, and a backslash is doubled."""
+    return raw.replace(b"\\", b"\\\\").decode(errors="backslashreplace")

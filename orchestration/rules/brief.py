@@ -1,0 +1,154 @@
+"""What a cycle is held to. A revision of it is immutable and named by its SHA-256."""
+
+from typing import Any, Literal
+
+from pydantic import ValidationInfo, field_validator
+
+from .boundary import ANYWHERE
+from .chain import digest
+from .contract import AXES, SCOPING, THE_BOUNDARY, named_rows
+from .conventions import Check, Conventions, Strict, as_patterns, overridden, protecting
+from .errors import BadInput
+from .limits import require_within
+from .words import one_line, some
+
+FULL_PATH = "the cycle is on the full path"
+REPINNED = "an agent changed the brief after it was pinned"
+
+
+class Brief(Strict):
+    title: str
+    issue: str = ""
+    plan: str = ""
+    path: Literal["lite", "full"] = "lite"
+    contract: dict[str, str]
+    boundary: list[str]
+    forbidden: list[str] = []
+    checks: list[Check]
+    protected: list[str]
+    bookkeeping: list[str]
+    base: str = ""  # a commit to judge against, in place of the target's tip
+
+    def digest(self) -> str:
+        return digest(self.model_dump())
+
+    def rows(self) -> dict[str, str]:
+        """The contract as it is shown and dispatched: in order, with the boundary spelt out."""
+        rows = {axis: self.contract.get(axis, "") for axis in AXES.values()}
+        if rows[SCOPING] == THE_BOUNDARY:
+            spelt_out = ", ".join(f"`{pattern}`" for pattern in self.boundary)
+            rows[SCOPING] = "Anywhere in the repository" if self.boundary == ANYWHERE else spelt_out
+        return rows
+
+
+class Draft(Strict):
+    """What someone says about a brief. The rest comes from the conventions, or from the revision before."""
+
+    title: str | None = None
+    issue: str | None = None
+    plan: str | None = None
+    path: Literal["lite", "full"] | None = None
+    contract: dict[str, str | None] = {}
+    boundary: list[str] | None = None
+    forbidden: list[str] | None = None
+    setup: str | None = None
+    verify: str | None = None
+    checks: list[Check] | None = None
+    base: str | None = None
+
+    @field_validator("boundary", "forbidden", mode="before")
+    @classmethod
+    def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_patterns(value, str(info.field_name))
+
+    @field_validator("plan", "issue", mode="before")
+    @classmethod
+    def _lines(cls, value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(line, str) for line in value):
+            return "\n".join(f"- {line}" for line in value)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+def first_brief(conventions: Conventions) -> Brief:
+    shared = conventions.model_dump(include={"contract", "checks", "protected", "bookkeeping"})
+    return Brief(title="", path=conventions.default_path, boundary=ANYWHERE, **shared)
+
+
+def revised(brief: Brief, draft: Draft) -> Brief:
+    if draft.boundary == []:
+        raise BadInput("The boundary has no pattern. Give one, or ** for the whole repository.", field="boundary")
+    checks = overridden(brief.checks if draft.checks is None else draft.checks, draft.setup, draft.verify)
+    result = brief.model_copy(
+        update={
+            **draft.model_dump(exclude_none=True, exclude={"contract", "setup", "verify", "checks"}),
+            "contract": brief.contract | named_rows({axis: value or "" for axis, value in draft.contract.items()}),
+            "checks": checks,
+            "protected": protecting(brief.protected, brief.checks, checks),
+        }
+    )
+    if not result.title:
+        raise BadInput("A cycle needs a title. Say in a few words what the work is.", field="title")
+    require_within("title", result.title, field="title")
+    require_within("checks", len(checks), field="checks")
+    require_within("document", result.model_dump_json(), field="issue")
+    return result
+
+
+def following(brief: Brief, old: Conventions, new: Conventions) -> Brief:
+    """The brief with everything that it took unchanged from the old conventions taken from the new ones."""
+    rows = {
+        axis: new.contract.get(axis, "") for axis, value in brief.contract.items() if value == old.contract.get(axis)
+    }
+    checks = new.checks if brief.checks == old.checks else brief.checks
+    return brief.model_copy(
+        update={
+            "contract": brief.contract | rows,
+            "checks": checks,
+            "protected": protecting(new.protected, new.checks, checks),
+            "bookkeeping": new.bookkeeping,
+        }
+    )
+
+
+def changed_axes(brief: Brief, conventions: Conventions) -> list[str]:
+    return [axis for axis in AXES.values() if brief.contract.get(axis, "") != conventions.contract.get(axis, "")]
+
+
+def plan_reasons(brief: Brief, conventions: Conventions, *, repinned: bool) -> list[str]:
+    """Why a person must approve this revision. Empty when everything in it is already confirmed."""
+    reasons = [FULL_PATH] if brief.path == "full" else []
+    if new := [f"`{one_line(check.verify, 60)}`" for check in brief.checks if check not in conventions.checks]:
+        reasons.append(f"it has a command that nobody has confirmed ({some(new)})")
+    elif any(check not in brief.checks for check in conventions.checks):
+        reasons.append("it leaves out one of the project's checks")
+    if axes := changed_axes(brief, conventions):
+        reasons.append(f"it departs from the conventions on {some(axes, 7)}")
+    if brief.base:
+        reasons.append("it is judged against a fixed base")
+    return reasons + ([REPINNED] if repinned else [])
+
+
+def differences(old: Brief, new: Brief) -> list[tuple[str, str, str]]:
+    """What a revision changed, as (name, before, after)."""
+    before, after = _fields(old), _fields(new)
+    return [(name, before[name], after[name]) for name in after if before[name] != after[name]]
+
+
+def _fields(brief: Brief) -> dict[str, str]:
+    checks = [
+        " · ".join(filter(None, (check.directory, check.setup, check.verify, ", ".join(check.when))))
+        for check in brief.checks
+    ]
+    return {
+        "Title": brief.title,
+        "Issue": brief.issue,
+        "Plan": brief.plan,
+        "Path": brief.path,
+        **{axis: brief.contract.get(axis, "") for axis in AXES.values()},
+        "Boundary": ", ".join(brief.boundary),
+        "Forbidden": ", ".join(brief.forbidden),
+        "Checks": "\n".join(checks),
+        "Protected": ", ".join(brief.protected),
+        "Bookkeeping": ", ".join(brief.bookkeeping),
+        "Base": brief.base,
+    }

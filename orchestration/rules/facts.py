@@ -1,0 +1,107 @@
+"""Everything the gate may know about a cycle, as plain values."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel
+
+from .change import Violation
+
+
+class Change(BaseModel):
+    """What a worker found when it merged a submission with the target."""
+
+    target: str  # the target's tip, or the fixed base
+    base: str = ""  # what the diff starts from: the target, with any parent cycles merged in
+    merged: str = ""  # a commit holding the tree that we verify
+    tree: str = ""
+    # Equal for two submissions only if one is a clean rebase or merge of the other. Judgements hang on it.
+    identity: str = ""
+    parents: list[str] = []  # the identities of the changes that this one is stacked on
+    file_count: int = 0
+    first_paths: list[str] = []
+    own_commits: list[str] | None = None  # set when the work was done on the target branch itself
+    # The change that a person last judged, merged onto the same base, and the files that differ from it.
+    earlier: str = ""
+    since_earlier: list[str] = []
+    behind: int = 0
+    conflicts: list[str] = []
+    outside: list[Violation] = []
+    protected: list[Violation] = []
+    edited_tests: list[str] = []
+    warnings: list[str] = []
+    checks: list[int] = []  # which of the brief's checks apply
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    state: str  # queued, running, done, timed_out, cancelled, lost or error
+    exit_code: int | None = None
+    seconds: float = 0
+    attempt: int = 1
+    failed_before: bool = False
+    failed_step: str = ""  # start, setup or verify
+    problem: str = ""
+    on_target: "RunFacts | None" = None  # the same check without the change
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def passed(self) -> bool:
+        return self.state == "done" and self.exit_code == 0
+
+
+@dataclass(frozen=True)
+class CheckFacts:
+    command: str
+    directory: str = ""
+    run: RunFacts | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: str  # approve, reject or revise
+    by: str
+    note: str = ""
+    current: bool = True  # False when it was given for another change or another revision
+
+
+@dataclass(frozen=True)
+class WaiverFacts:
+    """A waiver for the present revision and change, or for single versions of files."""
+
+    requirement: str
+    by: str
+    reason: str
+    paths: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Facts:
+    cycle: str
+    unpinned: list[str] = field(default_factory=list)
+    from_conventions: bool = True
+    plan_reasons: list[str] = field(default_factory=list)
+    plan: Answer | None = None
+    parents: dict[str, str] = field(default_factory=dict)  # id to stage, or "unaccepted" if it landed unaccepted
+    boundary: list[str] = field(default_factory=list)
+    has_commands: bool = True
+
+    commit: str = ""
+    claimed_exit: int | None = None
+    inspection: RunFacts | None = None
+    stale: str = ""  # what changed since the inspection: the brief or the target
+    unsubmitted_parents: list[str] = field(default_factory=list)
+    change: Change | None = None
+    checks: list[CheckFacts] = field(default_factory=list)
+    waivers: list[WaiverFacts] = field(default_factory=list)
+    pleaded: frozenset[str] = frozenset()  # failing requirements for which the writer asked an exception
+    acceptance: Answer | None = None
+    acceptance_open: bool = False
+
+    moved_to: str = ""  # the branch's tip, when it is no longer what was submitted
+    unreadable: str = ""  # why the repository could not be read just now
+    broken_history: str = ""
+    halt: str = ""  # held or cancelled
+    halt_reason: str = ""

@@ -1,0 +1,196 @@
+"""Conventions proposed from a repository's files. A person confirms them before anything runs."""
+
+import configparser
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from . import contract, protected
+from .conventions import Check, Conventions
+from .limits import limit
+
+LANGUAGES = {
+    ".py": "Python",
+    ".go": "Go",
+    ".rs": "Rust",
+    ".java": "Java",
+    ".kt": "Kotlin",
+    ".rb": "Ruby",
+    ".php": "PHP",
+    ".c": "C",
+    ".cc": "C++",
+    ".cpp": "C++",
+    ".cs": "C#",
+    ".swift": "Swift",
+    ".ex": "Elixir",
+    ".ml": "OCaml",
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "JavaScript"),
+    **dict.fromkeys((".ts", ".tsx", ".mts"), "TypeScript"),
+    ".sh": "Shell",
+}
+NOT_OURS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "examples", "example", "docs", ".venv"}
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
+TEST_GROUPS = ("test", "tests", "testing", "dev")
+PYTHON = ".venv/bin/python"
+
+
+@dataclass
+class Module:
+    """One folder of the repository, with paths given from that folder."""
+
+    directory: str
+    tree: set[str]
+    read_file: Callable[[str], bytes]
+
+    def has(self, name: str) -> bool:
+        return posixpath.join(self.directory, name) in self.tree
+
+    def text(self, name: str) -> str:
+        return self.read_file(posixpath.join(self.directory, name)).decode(errors="replace") if self.has(name) else ""
+
+    def table(self, manifest: str, *keys: str) -> dict[str, Any]:
+        try:
+            found = protected.parse_manifest(manifest, self.text(manifest).encode())
+        except (ValueError, configparser.Error):
+            return {}
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found if isinstance(found, dict) else {}
+
+
+def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
+    ours = [path for path in paths if not NOT_OURS & set(path.split("/")[:-1])]
+    tree = set(paths)
+
+    def modules(*manifests: str, nested: bool = False) -> list[Module]:
+        folders = sorted({posixpath.dirname(path) for path in ours if posixpath.basename(path) in manifests})
+        # A workspace's root runs its members' tests, except in Go, where ./... stops at each go.mod.
+        tops = [
+            f for f in folders if nested or not any(f != top and f"/{f}/".startswith(f"/{top}/") for top in folders)
+        ]
+        return [Module(folder, tree, read_file) for folder in ([""] if "" in folders and not nested else tops)]
+
+    python, node = modules(*PYTHON_MANIFESTS), modules("package.json")
+    checks = [
+        *map(_python, python),
+        *(check for module in node if (check := _node(module))),
+        *(Check(directory=m.directory, verify="go test -count=1 ./...") for m in modules("go.mod", nested=True)),
+        *map(_rust, modules("Cargo.toml")),
+    ][: limit("checks")] or _without_manifest(Module("", tree, read_file), ours)
+    programs = list(_programs(ours, python, node))
+    scripts = [entry for module in node for entry in _npm_scripts(module, "test", set())]
+    rows = {
+        contract.LANGUAGE: _languages(ours),
+        contract.CLI: f"A subcommand of {' or '.join(programs[:3])}; no new program" if programs else "N/A",
+        contract.SCOPING: contract.THE_BOUNDARY,
+        contract.BINARY: "Preserve" if programs else "N/A",
+        contract.DEPENDENCIES: "None new",
+        contract.WIRE: "Preserve as-is",
+        contract.COMPATIBILITY: "Additive only",
+    }
+    return Conventions(contract=rows, protected=scripts).with_checks(checks)
+
+
+def _languages(paths: list[str]) -> str:
+    counts = Counter(name for path in paths if (name := LANGUAGES.get(posixpath.splitext(path)[1])))
+    return ", ".join(name for name, files in counts.most_common(4) if files * 10 >= counts.total()) or "N/A"
+
+
+def _python(module: Module) -> Check:
+    requirements = [
+        name
+        for name in ("requirements.txt", *(n for g in TEST_GROUPS for n in _requirement_names(g)))
+        if module.has(name)
+    ]
+    declared = "".join(map(module.text, ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements)))
+    django = module.has("manage.py") and "pytest" not in declared
+    runner = "manage.py test --noinput" if django else "-m pytest -q"
+    extras = [
+        name for name in TEST_GROUPS if name in module.table("pyproject.toml", "project", "optional-dependencies")
+    ]
+    groups = [name for name in TEST_GROUPS if name in module.table("pyproject.toml", "dependency-groups")]
+    steps = ["python3 -m venv .venv"]
+    wanted = [f"-r {name}" for name in requirements]
+    if module.has("setup.py") or module.table("pyproject.toml", "project") or "[build-system]" in declared:
+        wanted.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
+    if groups:
+        steps.append(f"{PYTHON} -m pip install -q 'pip>=25.1'")  # the first pip that reads dependency groups
+        wanted.append(f"--group {groups[0]}")
+    if wanted := wanted + ([] if django else ["pytest"]):
+        steps.append(f"{PYTHON} -m pip install -q {' '.join(wanted)}")
+    if module.has("uv.lock"):
+        # uv goes into a throw-away environment, so that this works where it is not installed.
+        steps = [
+            'python3 -m venv "$HOME/uv"',
+            '"$HOME/uv/bin/pip" install -q uv',
+            '"$HOME/uv/bin/uv" sync -q --frozen' + "".join(f" --extra {name}" for name in extras[:1]),
+        ]
+        steps[-1] += "".join(f" --group {name}" for name in groups[:1])
+    return Check(directory=module.directory, setup=" && ".join(steps), verify=f"{PYTHON} {runner}")
+
+
+def _requirement_names(group: str) -> tuple[str, ...]:
+    return f"requirements-{group}.txt", f"{group}-requirements.txt", f"requirements/{group}.txt"
+
+
+def _node(module: Module) -> Check | None:
+    script = module.table("package.json", "scripts").get("test")
+    if not script or "no test specified" in str(script):
+        return None
+    if module.has("pnpm-lock.yaml"):
+        setup, verify = "pnpm install --frozen-lockfile", "pnpm test"
+    elif module.has("yarn.lock"):
+        setup, verify = "yarn install --frozen-lockfile", "yarn test"
+    elif module.has("package-lock.json"):
+        setup, verify = "npm ci", "npm test"
+    else:
+        needs = module.table("package.json", "dependencies") or module.table("package.json", "devDependencies")
+        setup, verify = "npm install --no-package-lock" if needs else "", "npm test"
+    return Check(directory=module.directory, setup=setup, verify=verify)
+
+
+def _npm_scripts(module: Module, name: str, seen: set[str]) -> Iterator[str]:
+    """What a package script runs in its turn: other scripts, and files."""
+    seen.add(name)
+    for entry in protected.named_by(str(module.table("package.json", "scripts").get(name, "")), module.directory):
+        yield entry
+        inner = entry.partition("#scripts.")[2]
+        if inner and inner not in seen:
+            yield from _npm_scripts(module, inner, seen)
+
+
+def _rust(module: Module) -> Check:
+    locked = " --locked" if module.has("Cargo.lock") else ""
+    return Check(directory=module.directory, verify=f"cargo test --workspace{locked}")
+
+
+def _without_manifest(root: Module, paths: list[str]) -> list[Check]:
+    if "\ntest:" in "\n" + root.text("Makefile"):
+        return [Check(verify="make test")]
+    tests = [path for path in paths if path.endswith(".py") and posixpath.basename(path).startswith("test")]
+    if not tests:
+        return []
+    # Discovery finds nothing in a folder that is not a package, and on Python 3.11 that exits 0.
+    folder = posixpath.dirname(tests[0])
+    if "unittest" in root.text(tests[0]):
+        start = f" discover -s {folder}" if folder.isidentifier() and not root.has(f"{folder}/__init__.py") else ""
+        return [Check(verify=f"python3 -m unittest{start}")]
+    return [Check(verify="python3 -m pytest -q")]
+
+
+def _programs(paths: list[str], python: list[Module], node: list[Module]) -> Iterator[str]:
+    for module in python:
+        yield from (f"`{name}`" for name in module.table("pyproject.toml", "project", "scripts"))
+    for module in node:
+        manifest = module.table("package.json")
+        if isinstance(named := manifest.get("bin"), str):
+            yield f"`{manifest.get('name', named)}`"
+        yield from (f"`{name}`" for name in module.table("package.json", "bin"))
+    for path in paths:
+        parts = path.split("/")
+        if parts[-1] == "main.go" and parts[-3:-2] == ["cmd"]:
+            yield f"`{parts[-2]}`"
+        elif path in ("main.go", "src/main.rs"):
+            yield "the existing program"

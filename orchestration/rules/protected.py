@@ -1,0 +1,110 @@
+"""The files that decide what "the tests pass" means. Changing one takes a person's waiver.
+
+An entry is a pattern, or `file#key` for one key of a manifest, so that the rest of the manifest stays free.
+"""
+
+import configparser
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from .change import LINK, FileChange, Violation
+from .globs import Globs
+from .shell import invocations
+
+INTERPRETERS = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl|source|\.")
+PYTHON = [".venv/**", "sitecustomize.py", "usercustomize.py"]
+PYTEST = [
+    *("**/conftest.py", "**/pytest.ini", "**/.pytest.ini", "**/pytest.toml", "**/.pytest.toml"),
+    *("pytest.py", "pytest/**", "_pytest/**"),
+    *("**/pyproject.toml#tool.pytest", "**/setup.cfg#tool:pytest", "**/tox.ini#pytest"),
+]
+NODE = [
+    *("node_modules/**", ".npmrc", "jest.config.*", "vitest.config.*", ".mocharc.*", "ava.config.*"),
+    *("package.json#jest", "package.json#mocha", "package.json#ava"),
+]
+CONFIGURATION = {
+    "pytest": PYTHON + PYTEST,
+    "unittest": [*PYTHON, "unittest.py", "unittest/**"],
+    "tox": [*PYTHON, *PYTEST, "tox.ini", "tox.toml", "pyproject.toml#tool.tox"],
+    "nox": [*PYTHON, *PYTEST, "noxfile.py"],
+    "make": ["Makefile", "makefile", "GNUmakefile"],
+    "just": ["justfile", "Justfile", ".justfile"],
+    "cargo": [".cargo/config.toml", ".cargo/config", ".config/nextest.toml"],
+    **dict.fromkeys(("npm", "pnpm", "yarn", "jest", "vitest", "mocha"), NODE),
+}
+NOT_SCRIPTS = {"ci", "install", "i", "exec", "dlx"}
+
+
+def named_by(command: str, directory: str = "") -> list[str]:
+    """The scripts that a command runs, and the configuration of the runners that it starts."""
+    entries = []
+    for folder, words in invocations(command, directory):
+        for entry in _entries(words):
+            path = posixpath.normpath(posixpath.join(folder, entry))
+            if not path.startswith(("/", "..", "~")) and not re.search(r"[$`<>{}\[\],!\\]|\*\*\*", path):
+                entries.append(path)
+    return list(dict.fromkeys(entries))
+
+
+def _entries(words: list[str]) -> Iterator[str]:
+    program, arguments = posixpath.basename(words[0]), words[1:]
+    operands = [word for word in arguments if not word.startswith("-")]
+    if "/" in words[0]:
+        yield words[0]
+    yield from CONFIGURATION.get(program, [])
+    if program in ("npm", "pnpm", "yarn"):
+        scripts = [word for word in operands if word not in ("run", "run-script")][:1]
+        for script in set(scripts) - NOT_SCRIPTS:
+            yield from (f"package.json#scripts.{hook}{script}" for hook in ("", "pre", "post"))
+    elif INTERPRETERS.fullmatch(program) and operands and not {"-c", "--eval", "--test"} & set(arguments):
+        if "-m" in arguments[: arguments.index(operands[0])]:
+            module = operands[0].replace(".", "/")
+            yield from CONFIGURATION.get(module, [f"{module}.py", f"{module}/__main__.py"])
+        elif not (program == "node" and {"-e", "-p"} & set(arguments)):
+            yield operands[0]
+
+
+def violations(files: Iterable[FileChange], entries: list[str], read: Callable[[str], bytes]) -> list[Violation]:
+    """`read` gives a blob's content, and nothing for the absent side of an addition or deletion."""
+    whole = Globs(entry for entry in entries if "#" not in entry)
+    keyed = [(Globs([pattern]), key) for pattern, _, key in (entry.partition("#") for entry in entries) if key]
+    found = []
+    for file in files:
+        if whole.covers(file.path):
+            found.append(Violation(file.path, "is protected", file.version))
+        elif keys := [key for globs, key in keyed if globs.covers(file.path)]:
+            found += _changed_keys(file, keys, read)
+    return found
+
+
+def _changed_keys(file: FileChange, keys: list[str], read: Callable[[str], bytes]) -> list[Violation]:
+    if LINK in (file.old_mode, file.new_mode):
+        return [Violation(file.path, "is a link, so its protected keys cannot be compared", file.version)]
+    try:
+        old, new = (parse_manifest(file.path, read(blob)) for blob in (file.old_blob, file.new_blob))
+    except (ValueError, RecursionError, configparser.Error):
+        return [Violation(file.path, "cannot be parsed, so its protected keys cannot be compared", file.version)]
+    changed = [key for key in keys if _value(old, key) != _value(new, key)]
+    return [Violation(file.path, f"changes the protected key {', '.join(changed)}", file.version)] if changed else []
+
+
+def parse_manifest(path: str, content: bytes) -> Any:
+    text = content.decode("utf-8-sig")
+    if path.endswith(".json"):
+        return json.loads(text or "{}")
+    if path.endswith(".toml"):
+        return tomllib.loads(text)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def _value(document: Any, key: str) -> Any:
+    if not isinstance(document, dict):
+        return None
+    first, _, rest = key.partition(".")
+    return document.get(key) if key in document or not rest else _value(document.get(first), rest)

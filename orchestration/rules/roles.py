@@ -1,0 +1,31 @@
+"""Who is acting, and what they may do. Identity comes from the credential, never from git's author field."""
+
+from dataclasses import dataclass
+
+from .errors import Forbidden
+
+ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner")
+# A visual judge must see no source, diff or log.
+READERS = ("coordinator", "writer", "reviewer", "contract_owner")
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    is_person: bool = False
+    roles: tuple[str, ...] = ()
+    project_id: int | None = None  # A token is good for one project.
+
+    def require_person(self, deed: str) -> None:
+        if not self.is_person:
+            raise Forbidden(f"Only a person, signed in to the dashboard, can {deed}. Wait for the operator.")
+
+    def require_role(self, deed: str, *roles: str) -> None:
+        if not self.is_person and not set(roles) & set(self.roles):
+            raise Forbidden(
+                f"To {deed}, a token needs the role {' or '.join(roles)}, and this one has {', '.join(self.roles)}. "
+                "Ask the operator for another token."
+            )
+
+
+CYCLEGATE = Actor("Cyclegate")

@@ -1,0 +1,50 @@
+"""What can be learned from a command's text, without running it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+SEPARATORS = ";&|()\n"
+PREFIXES = {"env", "exec", "time", "nice", "command", "npx", "xvfb-run", "then", "do", "else", "if", "!", "{"}
+RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch"}
+HAZARDS = [
+    (r"\|\|\s*(true|:|exit 0|echo)(\s|$|;|\))", "`||` hides the failure of what comes before it."),
+    (r"&&[^;\n]*[;\n]\s*\S", "In `a && b; c`, a failure of `a` does not stop `c`. Join every step with `&&`."),
+    (r"\b(ba|z|da)?sh\s+-\w*c\b", "A nested shell does not stop at the first failure. Give it `-e -o pipefail`."),
+    (r"\|\s*head\b", "`| head` can fail the command that feeds it, because pipes fail as a whole here."),
+    (r"\bset\s+\+[eo]", "`set +e` turns off stopping at the first failure."),
+]
+
+
+def hazards(command: str) -> list[str]:
+    """Ways in which `bash -e -o pipefail` would still report the wrong exit code."""
+    return [warning for pattern, warning in HAZARDS if re.search(pattern, command)]
+
+
+def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[str]]]:
+    """Each program that the command starts, as its folder and its words, with wrappers such as `env` taken off."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=SEPARATORS)
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    try:
+        tokens = list(lexer)
+    except ValueError:  # An unclosed quote. Bash will say so when it runs.
+        tokens = command.split()
+    for separator, group in groupby(tokens, lambda token: not token.strip(SEPARATORS)):
+        words = [] if separator else _unwrapped(list(group))
+        if words[:1] == ["cd"] and len(words) > 1:
+            directory = posixpath.normpath(posixpath.join(directory, words[1]))
+        elif words:
+            yield directory, words
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    while words:
+        if words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=", words[0]):
+            words = words[1:]
+        elif words[0] == "timeout" or (words[0] in RUNNERS and words[1:2] == ["run"]):
+            words = words[2:]
+        else:
+            break
+    return words

@@ -1,0 +1,70 @@
+"""The gate's result in sum: the stage, who acts next, and what to ask a person."""
+
+from dataclasses import dataclass
+
+from .facts import Facts
+from .gate import BEFORE_DISPATCH, COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status, gate
+
+STAGES = ("planning", "working", "checking", "review", "accepted", "landed", "held", "cancelled")
+CLOSED = ("landed", "cancelled")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    requirements: list[Requirement]
+    stage: str
+    state: str  # accepted, blocked or waiting
+    actor: str = ""
+    action: str = ""
+    ask: str = ""  # the request that belongs in the queue: plan or accept
+
+    @property
+    def ok(self) -> bool:
+        return self.state == "accepted"
+
+    @property
+    def next(self) -> str:
+        return f"{self.actor}: {self.action}" if self.actor else ""
+
+    @property
+    def undispatchable(self) -> list[Requirement]:
+        return [r for r in self.requirements if r.key in BEFORE_DISPATCH and not r.through]
+
+    def get(self, key: str) -> Requirement | None:
+        return next((requirement for requirement in self.requirements if requirement.key == key), None)
+
+
+def judge(facts: Facts) -> Verdict:
+    requirements = gate(facts)
+    if facts.halt:
+        why = f" ({facts.halt_reason})" if facts.halt_reason else ""
+        return Verdict(requirements, facts.halt, "blocked", OPERATOR, f"reopen this {facts.halt} cycle{why}")
+    left = [requirement for requirement in requirements if not requirement.through]
+    if not left:
+        return Verdict(requirements, "accepted", "accepted", COORDINATOR, f"land it: `cyclegate land {facts.cycle}`")
+
+    first, last = left[0], left[-1]
+    if first.key in BEFORE_DISPATCH:
+        ask = "plan" if first.key == "plan" and first.status == Status.WAITING else ""
+        return Verdict(requirements, "planning", "waiting" if ask else "blocked", first.actor, first.action, ask)
+    if last.key == "accept" and last.actor == OPERATOR:
+        return Verdict(requirements, "review", "waiting", OPERATOR, last.action, "accept")
+
+    running = any(requirement.status == Status.RUNNING for requirement in left)
+    if blocking := [r for r in left if r.blocks or (r.key == "accept" and r.actor == WRITER)]:
+        owned = [r for r in blocking if r.actor] or blocking
+        actor = WRITER if any(r.actor == WRITER for r in owned) else owned[0].actor
+        steps = [r.action for r in owned if r.actor == actor]
+        if any(r.actor == WRITER and r.status == Status.FAIL for r in owned):
+            steps.append("submit again")
+        return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
+    if running:
+        return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
+    if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
+        return Verdict(requirements, "checking", "waiting", WORKER, f"go on when it can ({first.reason})")
+    return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))
+
+
+def landed(requirements: list[Requirement], accepted: bool) -> Verdict:
+    """The verdict is frozen when the work lands."""
+    return Verdict(requirements, "landed", "accepted" if accepted else "blocked")
