@@ -1,0 +1,169 @@
+"""Putting a verified tree on the target branch. Never by force, and never over anyone's files."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from orchestration.rules.change import SUBMODULE, FileChange
+from orchestration.rules.errors import GitFailed, Refused
+from orchestration.rules.words import short, some
+
+from .compare import apply_step, raw_changes
+from .repo import CYCLEGATE, Author, Repo, join0, split0
+from .source import Source
+from .store import Store
+
+
+def landing_commit(store: Store, method: str, tip: str, head: str, tree: str, message: str, own_from: str) -> str:
+    """A descendant of `tip` that holds exactly `tree`. The cycle's own commits are those not behind `own_from`."""
+    if method == "squash":
+        return store.make_commit(tree, [tip], message, _author(store, head)._replace(date=""))
+    if store.is_ancestor(tip, head) and store.tree_of(head) == tree:
+        return head
+    if method == "merge":
+        return store.make_commit(tree, [tip, head], f"Merge: {message}", CYCLEGATE)
+    replayed = tip
+    for commit in store.text("rev-list", "--reverse", "--topo-order", "--no-merges", head, f"^{own_from}").split():
+        before = store.tree_of(replayed)
+        step = apply_step(store, before, f"{commit}^", commit).clean_tree
+        if step is None:
+            break
+        if step != before:
+            replayed = store.make_commit(
+                step, [replayed], store.text("log", "-1", "--format=%B", commit), _author(store, commit)
+            )
+    if store.tree_of(replayed) != tree:
+        raise Refused("The commits do not replay onto the target as the verified tree. Rebase them, and submit again.")
+    return replayed
+
+
+def _author(repo: Repo, commit: str) -> Author:
+    name, email, date = repo.text("log", "-1", "--format=%an%n%ae%n%aI", commit).split("\n")
+    return Author(name or CYCLEGATE.name, email or CYCLEGATE.email, date)
+
+
+def deliver(store: Store, source: Source, branch: str, old: str, new: str) -> None:
+    if source.local is None:
+        store.run(
+            "push", "--quiet", "--no-verify", "--", source.location, f"{new}:refs/heads/{branch}", env=source.network
+        )
+        return
+    repo = _without_filters(source.local)
+    with tempfile.TemporaryFile() as pack:
+        store.write_pack([new], [old], pack)
+        pack.seek(0)
+        repo.run("unpack-objects", "-q", source=pack)
+    checkout = _checkout_of(repo, branch)
+    if checkout:
+        _move_files(checkout, raw_changes(store, old, new), old, new)
+    try:
+        identity = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
+        repo.run("update-ref", "-m", "cyclegate: land", f"refs/heads/{branch}", new, old, env=identity)
+    except GitFailed:
+        if checkout:
+            checkout.run("read-tree", "-m", "-u", new, old)
+        raise
+
+
+def _without_filters(repo: Repo) -> Repo:
+    """An agent can write this repository's configuration, so no program named there may run."""
+    safe = Repo(repo.path)
+    names = repo.text("config", "--name-only", "--get-regexp", r"^filter\..*\.", ok=(0, 1)).split("\n")
+    drivers = {name.rpartition(".")[0] for name in names if name}
+    settings = [(f"{d}.{key}", "") for d in drivers for key in ("clean", "smudge", "process", "required")]
+    for index, (key, value) in enumerate(settings):
+        safe.env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    safe.env["GIT_CONFIG_COUNT"] = str(len(settings))
+    safe.config["submodule.recurse"] = "false"
+    return safe
+
+
+def _checkout_of(repo: Repo, branch: str) -> Repo | None:
+    ref = f"refs/heads/{branch}"
+    for entry in repo.run("worktree", "list", "--porcelain", "-z").stdout.split(b"\0\0"):
+        fields = dict(os.fsdecode(field).partition(" ")[::2] for field in entry.split(b"\0"))
+        if "worktree" not in fields or "bare" in fields or "prunable" in fields:
+            continue
+        checkout = _without_filters(Repo(fields["worktree"]))
+        git_dir = checkout.location("--git-dir")
+        rebasing = any(file.read_text().strip() == ref for file in git_dir.glob("rebase-*/head-name"))
+        if rebasing or (fields.get("branch") == ref and (git_dir / "MERGE_HEAD").exists()):
+            raise Refused(f"A merge or rebase of {branch} is under way in {checkout.path}. Finish it, and land again.")
+        if fields.get("branch") == ref:
+            return checkout
+    return None
+
+
+def _move_files(checkout: Repo, files: dict[bytes, FileChange], old: str, new: str) -> None:
+    files = {path: file for path, file in files.items() if SUBMODULE not in (file.old_mode, file.new_mode)}
+    attributes = split0(checkout.run("check-attr", "-z", "--stdin", "filter", feed=join0(files)).stdout)
+    if filtered := [
+        files[p].path for p, value in zip(attributes[::3], attributes[2::3], strict=True) if not value.startswith(b"un")
+    ]:
+        raise Refused(
+            f"{some(filtered)} goes through a git filter such as LFS, which Cyclegate does not run. "
+            f"In {checkout.path}, run `git merge --ff-only {short(new)}`."
+        )
+    staged, sparse = _index(checkout)
+    on_disk = _on_disk(checkout, files)
+    overlapping, present = [], []
+    for path, file in files.items():
+        before, after = (blob if blob.strip("0") else None for blob in (file.old_blob, file.new_blob))
+        if path in sparse and path not in on_disk:
+            continue
+        # A file that already holds the landing content is this cycle's own uncommitted work.
+        if on_disk.get(path) == after or on_disk.get(path) == before == staged.get(path):
+            present.append(path)
+        else:
+            overlapping.append(file.path)
+    if overlapping:
+        raise Refused(
+            f"Uncommitted changes in {checkout.path} overlap with this cycle: {some(overlapping, 20)}. "
+            "Commit, stash or move them, and land again."
+        )
+    checkout.run(
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+        feed=join0(p for p in present if p in on_disk or p in staged),
+    )
+    checkout.run("read-tree", "-m", "-u", old, new)
+
+
+def _index(checkout: Repo, env: dict[str, str] | None = None) -> tuple[dict[bytes, str], set[bytes]]:
+    """Each path's blob in the index, and the paths that a sparse checkout leaves out."""
+    entries = [entry.split(b"\t", 1) for entry in split0(checkout.run("ls-files", "-s", "-t", "-z", env=env).stdout)]
+    return {path: info.split()[2].decode() for info, path in entries}, {p for info, p in entries if info[:1] == b"S"}
+
+
+def _on_disk(checkout: Repo, files: dict[bytes, FileChange]) -> dict[bytes, str]:
+    """What stands at each path. Git would overwrite an ignored file without a word, so we look for ourselves."""
+    top = os.fsencode(checkout.path)
+    found, hashable = {}, []
+    for path in files:
+        full = os.path.join(top, path)
+        folders = [path[: slash.start()] for slash in re.finditer(b"/", path)]
+        blockers = [folder for folder in folders if _is_file(os.path.join(top, folder))]
+        if blockers:
+            if blockers[0] not in files:
+                found[path] = "a file in place of its folder"
+        elif _is_file(full):
+            hashable.append(path)
+        elif any(
+            os.path.relpath(os.path.join(at, name), top) not in files
+            for at, _, names in os.walk(full)
+            for name in names
+        ):
+            found[path] = "a folder with other files"
+    with tempfile.TemporaryDirectory(prefix="cyclegate-") as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        checkout.run("update-index", "--add", "--info-only", "-z", "--stdin", feed=join0(hashable), env=env)
+        return found | _index(checkout, env)[0]
+
+
+def _is_file(path: bytes) -> bool:
+    return os.path.islink(path) or os.path.isfile(path)

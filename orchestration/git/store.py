@@ -1,0 +1,181 @@
+"""Our own bare copy of a repository. Everything is judged here, under configuration that we wrote."""
+
+import fcntl
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from orchestration.rules.errors import BadInput, GitFailed
+from orchestration.rules.words import short
+
+from .repo import Repo, is_commit_id
+from .source import Source
+
+# These outrank any .gitattributes in the tree, so a checkout holds each blob exactly as it was committed.
+NO_CONVERSIONS = "* -text -ident -filter -working-tree-encoding !eol !diff !merge\n"
+
+
+class Store(Repo):
+    def create(self, tip: str, source: Source) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        self.path.mkdir(parents=True, mode=0o700)
+        self.run(
+            "init", "--quiet", "--bare", "--template=", f"--object-format={'sha1' if len(tip) == 40 else 'sha256'}"
+        )
+        (self.path / "info").mkdir(exist_ok=True)
+        (self.path / "info" / "attributes").write_text(NO_CONVERSIONS)
+        if source.local:  # It may be a partial clone, and without this `gc` stops at the first missing blob.
+            self.run("config", "core.repositoryformatversion", "1")
+            self.run("config", "extensions.partialClone", "nowhere")
+
+    @contextmanager
+    def exclusive(self, job: str, *, wait: bool = False) -> Iterator[bool]:
+        """Gives whether we are alone at this job. The lock goes with its holder, even after `kill -9`."""
+        locks = self.path.with_name("locks")
+        locks.mkdir(parents=True, exist_ok=True)
+        with open(locks / f"{self.path.stem}.{job}", "w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                alone = True
+            except BlockingIOError:
+                alone = False
+            yield alone
+
+    def folders(self, commit: str, paths: list[str]) -> set[str]:
+        """Those of the paths that are folders in the commit."""
+        kinds = self.text(
+            "cat-file", "--batch-check=%(objecttype)", feed="".join(f"{commit}:{p}\n" for p in paths).encode()
+        )
+        return {path for path, kind in zip(paths, kinds.split("\n"), strict=True) if kind == "tree"}
+
+    def has(self, commit: str) -> bool:
+        return self.commit_id(commit) == commit
+
+    def keep(self, *commits: str) -> None:
+        """A judged commit must outlive the branch it came from."""
+        updates = "".join(f"update refs/kept/{commit} {commit}\n" for commit in set(commits))
+        with self.exclusive("refs", wait=True):
+            self.run("update-ref", "--stdin", feed=updates.encode())
+
+    def take(self, source: Source, commit: str, branch: str, *, known: Iterable[str] = (), check: bool = True) -> bool:
+        """Bring a commit in, and say whether it arrived. `known` are commits that need no copying.
+
+        `check` runs fsck on what comes. The target's own history is spared: many old repositories would fail it.
+        """
+        if source.local:
+            self._copy(source.local, commit, list(known), check)
+        elif not self.has(commit) and source.branches(branch):
+            self._fetch(source, branch, check)
+        # Git can exit 0 and bring nothing, so only the commit's presence counts.
+        if arrived := self.has(commit):
+            self.keep(commit)
+        return arrived
+
+    def _fetch(self, source: Source, branch: str, check: bool) -> None:
+        refspec = f"+refs/heads/{branch}:refs/fetched/{hashlib.sha256(branch.encode()).hexdigest()}"
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
+        fetcher = Repo(self.path)
+        fetcher.config["fetch.fsckObjects"] = str(check).lower()
+        with self.exclusive("fetch", wait=True):
+            fetcher.run("fetch", *options, "--", source.location, refspec, env=source.network)
+
+    def _copy(self, origin: Repo, commit: str, known: list[str], check: bool) -> None:
+        # `git fetch` fails on a partial clone and does nothing on a shallow one. Packing their objects works on both.
+        theirs = origin.location("--git-common-dir")
+        cut = (theirs / "shallow").read_text().split() if (theirs / "shallow").exists() else []
+        last_cut = self.path / "cyclegate-source-shallow"
+        recut = cut != (last_cut.read_text().split() if last_cut.exists() else [])
+        if not recut and self.has(commit):
+            return
+        env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
+        if self.run("cat-file", "-e", f"{commit}^{{commit}}", env=env, ok=(0, 1, 128)).returncode:
+            return
+        with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
+            # When their history grew deeper, what lies behind the commits that we know is new to us too.
+            self.write_pack([commit], [] if recut else known, pack, env)
+            self._index(pack, check and not recut)
+            if recut:
+                self._cut_history(cut)
+                last_cut.write_text("\n".join(cut))
+
+    def _borrowing(self, git_dir: Path) -> dict[str, str]:
+        quoted = str(git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
+        # Their commit graph could claim other parents than the commits have.
+        return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"', "GIT_CONFIG_PARAMETERS": "'core.commitGraph=false'"}
+
+    def _index(self, pack: IO[bytes], check: bool) -> None:
+        pack.flush()
+        pack.seek(0)
+        self.run("index-pack", "--stdin", "--promisor", *(["--fsck-objects"] if check else []), source=pack)
+
+    def _cut_history(self, theirs: list[str]) -> None:
+        """Our history ends at the commits whose parents we lack."""
+        file = self.path / "shallow"
+        cut = []
+        for commit in {*theirs, *(file.read_text().split() if file.exists() else [])}:
+            if is_commit_id(commit) and self.has(commit):
+                header = self.text("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
+                if not all(self.has(line.split()[1]) for line in header if line.startswith("parent ")):
+                    cut.append(commit)
+        if cut:
+            file.write_text("".join(f"{commit}\n" for commit in cut))
+        else:
+            file.unlink(missing_ok=True)
+
+    def take_snapshot(self, git_dir: Path, commit: str) -> str | None:
+        """Copy one commit's files, without its history, from another local repository. Gives the tree."""
+        env = self._borrowing(git_dir)
+        tree = self.text("rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}", env=env, ok=(0, 1, 128))
+        if tree and self.run("cat-file", "-e", tree, ok=(0, 1, 128)).returncode:
+            with tempfile.TemporaryFile() as pack:
+                self.write_pack([tree], [], pack, env)
+                self._index(pack, check=False)
+        return tree or None
+
+    def complete(self, source: Source, *commits: str) -> None:
+        """Copy the files of these commits that a partial clone lacked earlier, or say what is still missing."""
+        if source.local and (missing := self._missing(commits)):
+            with tempfile.TemporaryFile() as pack:
+                env = self._borrowing(source.local.location("--git-common-dir"))
+                found = self.text("cat-file", "--batch-check=%(objectname)", feed="\n".join(missing).encode(), env=env)
+                present = "".join(f"{line}\n" for line in found.split("\n") if is_commit_id(line))
+                self.run("pack-objects", "-q", "--stdout", feed=present.encode(), sink=pack, env=env)
+                self._index(pack, check=False)
+        for commit in commits:
+            if missing := self._missing([commit]):
+                raise GitFailed(
+                    f"{source.location} lacks {len(missing)} of the objects that {short(commit)} needs, as a partial "
+                    "clone can. Run `git fetch --refetch --no-filter` there."
+                )
+
+    def _missing(self, commits: Iterable[str]) -> list[str]:
+        listed = self.text("rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=print", *commits)
+        return [line[1:] for line in listed.split("\n") if line.startswith("?")]
+
+    def unbundle(self, bundle: IO[bytes]) -> list[str]:
+        """Take in an uploaded git bundle, and give its tips. `git bundle unbundle` would skip fsck."""
+        if not bundle.readline(64).startswith((b"# v2 git bundle", b"# v3 git bundle")):
+            raise BadInput("That is not a git bundle. Make one with `git bundle create`.")
+        lines = iter(lambda: bundle.readline(8192).decode(errors="replace").strip(), "")
+        tips = [name for line in lines if is_commit_id(name := line.split()[0])]
+        with tempfile.TemporaryFile() as pack:
+            shutil.copyfileobj(bundle, pack)
+            pack.seek(0)
+            self.run("index-pack", "--stdin", "--fix-thin", "--promisor", "--fsck-objects", source=pack)
+        for tip in tips:
+            if (
+                not self.has(tip)
+                or self.run("rev-list", "--quiet", tip, "--not", "--glob=refs/kept", ok=(0, 128)).returncode
+            ):
+                raise BadInput(f"The bundle lacks part of the history of {short(tip)}. Fetch it, and submit again.")
+        self.keep(*tips)
+        return tips
+
+    def tidy(self) -> None:
+        tidier = Repo(self.path)
+        tidier.config |= {"gc.auto": "6700", "gc.autoDetach": "false", "gc.writeCommitGraph": "false"}
+        tidier.run("gc", "--auto", "--quiet")

@@ -1,0 +1,116 @@
+"""The checkout that a user or an agent runs the CLI in."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Self
+
+from orchestration.formats.text import path_text
+from orchestration.rules.errors import BadInput
+
+from .compare import raw_changes
+from .repo import CYCLEGATE, Author, Repo, check_revision, join0, split0
+
+
+class Workspace(Repo):
+    """Unlike the server, the CLI runs git as its user has it set up: their ignore rules and their filters apply."""
+
+    def base_environment(self) -> dict[str, str]:
+        return dict(os.environ)
+
+    @cached_property
+    def common_dir(self) -> Path | None:
+        result = self.run("rev-parse", "--path-format=absolute", "--git-common-dir", ok=(0, 128))
+        return None if result.returncode else Path(os.fsdecode(result.stdout.removesuffix(b"\n"))).resolve()
+
+    def required(self) -> Self:
+        if self.common_dir is None:
+            raise BadInput(f"{self.path.resolve()} is not in a git repository. Go to one, or name it with -C DIR.")
+        return self
+
+    def resolve(self, revision: str) -> str:
+        """A branch wins over a tag of the same name."""
+        commit = self.required().branches(check_revision(revision)).get(revision) or self.commit_id(revision)
+        if commit is None:
+            raise BadInput(
+                f"There is no commit or branch {revision!r} in this repository. Check the name, or fetch it."
+            )
+        return commit
+
+    def uncommitted(self) -> list[str]:
+        status = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", ok=(0, 128))
+        return [path_text(entry[3:]) for entry in split0(status.stdout)]
+
+    @contextmanager
+    def scratch(self) -> Iterator[Self]:
+        """The same repository, except that new objects go to a folder that is thrown away."""
+        with tempfile.TemporaryDirectory(prefix="cyclegate-") as objects:
+            os.mkdir(f"{objects}/info")
+            Path(objects, "info/alternates").write_bytes(os.fsencode(f"{self.required().common_dir}/objects\n"))
+            copy = type(self)(self.path)
+            copy.env["GIT_OBJECT_DIRECTORY"] = objects
+            yield copy
+
+    def working_tree(self, leave_out: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
+        """The tree of the files as they are now, made through a temporary index, and what was left out of it.
+
+        A path of `leave_out` is put back to HEAD if it is still at the version given there.
+        """
+        top = type(self)(self.location("--show-toplevel"))
+        with tempfile.TemporaryDirectory(prefix="cyclegate-") as folder:
+            top.env = self.env | {"GIT_INDEX_FILE": f"{folder}/index"}
+            if (index := self.location("--git-dir") / "index").exists():
+                shutil.copy2(index, folder)
+            # Git would not look at a file that is marked assume-unchanged.
+            assumed = [entry[2:] for entry in split0(top.run("ls-files", "-v", "-z").stdout) if entry[:1].islower()]
+            top.run("update-index", "--no-assume-unchanged", "-z", "--stdin", feed=join0(assumed))
+            top.run("add", "--all")
+            tree = top.text("write-tree")
+            changed = raw_changes(top, "HEAD", tree) if leave_out else {}
+            same = {
+                raw: file for raw, file in changed.items() if leave_out and leave_out.get(file.path) == file.version
+            }
+            if same:
+                entries = (f"{file.old_mode} {file.old_blob}\t".encode() + raw for raw, file in same.items())
+                top.run("update-index", "--replace", "-z", "--index-info", feed=join0(entries))
+                tree = top.text("write-tree")
+        return tree, [file.path for file in same.values()]
+
+    def dirty_versions(self) -> dict[str, str]:
+        if not self.uncommitted() or not self.commit_id("HEAD"):
+            return {}
+        with self.scratch() as scratch:
+            return {
+                file.path: file.version for file in raw_changes(scratch, "HEAD", scratch.working_tree()[0]).values()
+            }
+
+    def snapshot(self, message: str, leave_out: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
+        """A commit of the working tree on top of HEAD. No file, index entry or ref changes."""
+        head = self.resolve("HEAD")
+        tree, left_out = self.working_tree(leave_out)
+        if tree == self.tree_of(head):
+            return head, left_out
+        name, email = (self.text("config", f"user.{key}", ok=(0, 1)) for key in ("name", "email"))
+        return self.make_commit(
+            tree, [head], message, Author(name or CYCLEGATE.name, email or CYCLEGATE.email)
+        ), left_out
+
+    def write_bundle(self, commit: str, server_has: list[str], sink: IO[bytes]) -> None:
+        """By hand, because `git bundle create` wants a ref, and a submitted commit may have none."""
+        shared = [known for known in server_has if self.commit_id(known)]
+        # A clone that is behind the server's tip still shares what it last fetched.
+        shared = shared or self.text("rev-parse", "--remotes").split()
+        sink.write(f"# v2 git bundle\n{commit} HEAD\n\n".encode())
+        sink.flush()
+        self.write_pack([commit], [known for known in shared if not self.is_ancestor(commit, known)], sink)
+        sink.seek(0)
+
+    def as_user(self) -> "Workspace":
+        """For commands that the user asked for by name, which run their hooks as git would."""
+        plain = Workspace(self.path)
+        plain.config = {}
+        return plain
