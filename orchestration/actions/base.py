@@ -1,0 +1,51 @@
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from orchestration.models import ChainHead, Cycle, Event, Project
+from orchestration.rules.roles import Actor
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """One writer at a time, on SQLite and PostgreSQL alike. Never run git, a command or SMTP inside."""
+    with transaction.atomic():
+        if not ChainHead.objects.update(number=F("number")):
+            ChainHead.objects.bulk_create([ChainHead(pk=1)], ignore_conflicts=True)
+            ChainHead.objects.update(number=F("number"))
+        yield
+
+
+def record(actor: Actor, kind: str, text: str, about: Cycle | Project | None = None, **data: Any) -> Event:
+    """Append to the history. `text` completes a sentence that starts with the actor's name."""
+    head = ChainHead.objects.get()
+    event = Event(number=head.number + 1, at=timezone.now(), kind=kind, actor=actor.name, text=text, data=data)
+    if isinstance(about, Cycle):
+        event.project_id, event.cycle_id = about.project_id, about.pk
+    elif about:
+        event.project_id = about.pk
+    event.previous = head.hash
+    event.hash = event.computed_hash()
+    event.save(force_insert=True)
+    ChainHead.objects.update(number=event.number, hash=event.hash)
+    return event
+
+
+def enqueue(task: str, row: int) -> None:
+    """Send a task after commit. The row is the truth: if this message is lost, the sweep sends another."""
+
+    def send() -> None:
+        try:
+            current_app.send_task(task, args=[row], retry=False)
+        except Exception as error:
+            log.warning("The broker did not take %s for row %s, so the sweep will send it: %s", task, row, error)
+
+    transaction.on_commit(send)

@@ -1,0 +1,106 @@
+"""The gate, asked about a commit instead of a cycle: by a person before a merge, or by a hook before a push."""
+
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from orchestration.git.repo import is_commit_id
+from orchestration.models import Cycle, Project, Request, Stray
+from orchestration.queries import access
+from orchestration.queries.cycles import unacknowledged
+from orchestration.queries.target import account_for
+from orchestration.rules.chain import digest
+from orchestration.rules.errors import BadInput
+from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.verdict import Verdict
+from orchestration.rules.words import count, short, some
+
+from . import mail
+from .base import record, writing
+from .cycles import look
+from .submissions import bring_in
+from .target import follow
+
+
+class Ruling(NamedTuple):
+    state: str  # accepted, blocked or waiting
+    reason: str
+    judged: tuple[Cycle, Verdict] | None = None
+
+
+def gate_commit(actor: Actor, project: Project, commit: str) -> Ruling:
+    _require_id(commit)
+    follow(project, fetch=True)
+    cycles = access.cycles(actor, project.slug).order_by("-changed_at")
+    judged = [
+        look(cycle, thorough=True, for_commit=True)
+        for cycle in cycles.filter(Q(submission__commit=commit) | Q(landed=commit))[:20]
+    ]
+    if judged:
+        cycle, verdict = next((pair for pair in judged if pair[1].ok), judged[0])
+        state = {"accepted": "is accepted", "waiting": "is not accepted yet", "blocked": "is blocked"}[verdict.state]
+        return Ruling(verdict.state, f"{short(commit)} {state} in cycle {cycle.key}.", (cycle, verdict))
+    if earlier := cycles.filter(submissions__commit=commit).first():
+        return Ruling(
+            "blocked", f"{short(commit)} was replaced in cycle {earlier.key}. Ask about its newest submission."
+        )
+    return Ruling("blocked", f"{short(commit)} was never submitted. Run `cyclegate submit --commit {short(commit)}`.")
+
+
+def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
+    """Every step to `new` must be verified, accepted work, or a commit that a person has acknowledged."""
+    actor.require_role("ask the gate", *READERS)
+    _require_id(old)
+    _require_id(new)
+    follow(project, fetch=True)
+    bring_in(project, new, project.target_branch)
+    store, tip = project.store, project.target_tip
+    pending = [stray for stray in unacknowledged(project) if store.is_ancestor(stray.commit, new)]
+    ahead = account_for(project, tip, new, strict=True).strays if not store.is_ancestor(new, tip) else []
+    if old.strip("0") and not (store.has(old) and store.is_ancestor(old, new)):
+        ahead.append(
+            Stray(project=project, commit=new, previous=old, subject=f"a forced push over {short(old)}", files=[])
+        )
+    with writing():
+        for stray in ahead:
+            fields = {"author": stray.author, "subject": stray.subject, "files": stray.files, "on_target": False}
+            known, _ = project.strays.get_or_create(commit=stray.commit, previous=stray.previous, defaults=fields)
+            if not known.acknowledged_by and known not in pending:
+                pending.append(known)
+        if not pending:
+            return Ruling("accepted", f"Everything up to {short(new)} is accepted or acknowledged.")
+        request = _ask(actor, project, pending)
+    names = some([f"{short(stray.commit)} {stray.subject}" for stray in pending])
+    return Ruling(
+        "blocked",
+        f"{count(len(pending), 'commit')} did not pass the gate: {names}. "
+        f"Land work with `cyclegate land`, or wait for the operator to let it through (request {request.pk}).",
+    )
+
+
+def _ask(actor: Actor, project: Project, strays: list[Stray]) -> Request:
+    ids = [stray.pk for stray in strays]
+    subject = digest([project.folder, ids])
+    waiting = project.requests.filter(key="commits", state=Request.State.OPEN).first()
+    if waiting and waiting.subject == subject:
+        return waiting
+    if waiting:
+        Request.objects.filter(pk=waiting.pk).update(state=Request.State.WITHDRAWN)
+    text = f"Push {count(len(ids), 'commit')} that did not pass the gate to {project.target_branch}"
+    request = Request.objects.create(
+        project=project,
+        kind=Request.Kind.COMMITS,
+        key="commits",
+        subject=subject,
+        text=text,
+        strays=ids,
+        asked_by=actor.name,
+    )
+    record(actor, "request.opened", "asked to push commits that did not pass the gate", project, request=request.pk)
+    mail.request_opened(request)
+    return request
+
+
+def _require_id(commit: str) -> None:
+    if not is_commit_id(commit):
+        raise BadInput("The gate answers for a full commit id. Get one with `git rev-parse`.", field="commit")

@@ -1,0 +1,205 @@
+"""Asking a person, and the person's answer."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from django.db import transaction
+
+from orchestration.formats.status import NOUNS, verb
+from orchestration.models import Cycle, Decision, Plea, Project, Request
+from orchestration.queries import access
+from orchestration.queries.gate import verdict_for
+from orchestration.rules.brief import Draft, revised
+from orchestration.rules.chain import digest
+from orchestration.rules.conventions import Strict
+from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
+from orchestration.rules.limits import require_within
+from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.words import one_line, short, some
+
+from . import audit, mail, waivers
+from .base import record, writing
+from .briefs import write_revision
+from .landing import queue_landing
+from .settle import changing, require_open, settle
+from .target import follow, mark_acknowledged
+
+MOST_OPTIONS = 20
+
+
+class Answer(Strict):
+    request: int
+    subject: str
+    outcome: Literal["approve", "reject", "revise"]
+    option: str | None = None
+    note: str | None = None
+    grants: list[int] = []  # the exceptions that are granted with an acceptance
+    land: bool = False
+
+
+class Outcome(NamedTuple):
+    request: int
+    error: str = ""
+
+
+def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, options: Sequence[str]) -> Request:
+    """The same question, asked again while it is open, joins the open one."""
+    actor.require_role("ask a question", *READERS)
+    question, options = question.strip(), list(dict.fromkeys(filter(None, map(str.strip, options))))
+    require_within("note", question + "".join(options), field="question")
+    if not question:
+        raise BadInput("The question is empty. Say what you need to know.", field="question")
+    if len(options) > MOST_OPTIONS:
+        raise BadInput(f"A question can have {MOST_OPTIONS} options, and this has {len(options)}.", field="options")
+    subject = digest([project.folder, cycle and cycle.key, question, options])
+    with writing():
+        if cycle:
+            require_open(Cycle.objects.get(pk=cycle.pk))
+        request, new = Request.objects.get_or_create(
+            project=project,
+            key=f"question:{subject}",
+            state=Request.State.OPEN,
+            defaults={
+                "cycle": cycle,
+                "kind": Request.Kind.QUESTION,
+                "subject": subject,
+                "text": question,
+                "options": options,
+                "asked_by": actor.name,
+            },
+        )
+        if new:
+            record(actor, "request.opened", "asked a question", cycle or project, request=request.pk, note=question)
+            mail.request_opened(request)
+    return request
+
+
+def decide(actor: Actor, answers: Sequence[Answer]) -> list[Outcome]:
+    """One transaction for all, and an outcome for each: a row that is refused does not stop the others."""
+    actor.require_person("decide")
+    require_within("batch", len(answers))
+    accepting = Cycle.objects.filter(requests__in=[a.request for a in answers], requests__kind=Request.Kind.ACCEPT)
+    for project in Project.objects.filter(cycles__in=accepting).distinct():
+        with suppress(GitFailed):  # Nothing turns green on this: landing and `gate` read the target themselves.
+            follow(project)
+    for cycle in accepting:
+        audit.check_cycle(cycle)
+    outcomes = []
+    with writing():
+        for answer in answers:
+            try:
+                _decide(actor, answer, alone=len(answers) == 1)
+                outcomes.append(Outcome(answer.request))
+            except Problem as problem:
+                outcomes.append(Outcome(answer.request, problem.message))
+    return outcomes
+
+
+def _decide(actor: Actor, answer: Answer, *, alone: bool) -> None:
+    request = access.request(actor, answer.request)
+    cycle = access.whole_cycles().get(pk=request.cycle_id) if request.cycle_id else None
+    if cycle and request.kind == Request.Kind.ACCEPT and request.state == Request.State.OPEN:
+        settle(cycle)
+        request.refresh_from_db(fields=["state"])
+    _check(request, answer, alone)
+    with transaction.atomic():
+        if cycle and request.kind == Request.Kind.ACCEPT and answer.outcome == "approve":
+            _grant(actor, cycle, request)
+        _write(actor, request, cycle, answer.outcome, answer.option or "", answer.note or "")
+        if answer.outcome == "approve":
+            mark_acknowledged(actor, request.project, request.strays)
+            if cycle and answer.land and request.kind == Request.Kind.ACCEPT:
+                queue_landing(actor, cycle)
+        if cycle and request.kind != Request.Kind.QUESTION:
+            settle(cycle)
+
+
+def _check(request: Request, answer: Answer, alone: bool) -> None:
+    if request.state == Request.State.DECIDED:
+        earlier = request.decisions.all()[0]
+        raise Refused(f"This was already {verb(request.kind, earlier.outcome)} by {earlier.by}.")
+    if request.state != Request.State.OPEN or request.subject != answer.subject:
+        raise Refused("This changed after you opened it, so nothing was decided. Look at what is new.")
+    require_within("note", answer.note or "")
+    if answer.option and answer.option not in request.options:
+        offered = some(request.options, MOST_OPTIONS) or "there are none"
+        raise BadInput(f"{one_line(answer.option)!r} is not one of the options: {offered}.")
+    if answer.outcome == "revise" and not answer.note:
+        raise BadInput("Say in the note what should change.")
+    if answer.outcome != "approve":
+        return
+    if request.options and not answer.option and not answer.note:
+        raise BadInput("Choose one of the options, or answer in the note.")
+    if (request.strays or request.pleas) and not alone:
+        raise Refused("This comes with exceptions or commits that bypassed the gate. Decide it by itself.")
+    if set(request.pleas) != set(answer.grants):
+        raise Refused("Tick each exception that you grant. If you grant only some, ask for a revision instead.")
+
+
+def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
+    pleas = list(Plea.objects.filter(pk__in=request.pleas))
+    if not pleas:
+        return
+    verdict = verdict_for(cycle)
+    asked = [(plea, waivers.waivable(cycle, verdict, plea.requirement)) for plea in pleas]
+    if wider := [pattern for plea in pleas for pattern in plea.widen]:
+        earlier = cycle.revision
+        brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
+        revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}")
+        # Nothing else changed, so what the person allowed for the last revision holds for this one.
+        for waiver in cycle.waivers.filter(revision=earlier, paths={}):
+            waiver.pk, waiver.revision = None, revision
+            waiver.save(force_insert=True)
+        if revision.plan_reasons:
+            plan = Request.objects.create(
+                project=cycle.project,
+                cycle=cycle,
+                kind=Request.Kind.PLAN,
+                key=f"plan:{cycle.pk}",
+                subject=revision.digest,
+                text=cycle.title,
+                revision=revision,
+                asked_by=actor.name,
+            )
+            _write(actor, plan, cycle, "approve", "", "")
+    for plea, requirement in asked:
+        if not plea.widen:
+            waivers.grant(actor, cycle, requirement, f"{plea.reason} (asked by {plea.by})")
+
+
+def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, option: str, note: str) -> None:
+    judged = request.inspection.change if request.inspection else None
+    text = f"{verb(request.kind, outcome)} the {NOUNS[request.kind]}"
+    text += f" at {short(request.inspection.commit)}" if request.inspection else ""
+    text += f": {one_line(option)}" if option else ""
+    data = {"request": request.pk, "subject": request.subject, "outcome": outcome, "option": option, "note": note}
+    event = record(actor, "request.decided", text, cycle or request.project, **data)
+    Decision.objects.create(
+        request=request,
+        outcome=outcome,
+        option=option,
+        note=note,
+        by=actor.name,
+        revision=cycle.revision if cycle else None,
+        identity=judged.identity if judged else "",
+        event=event.number,
+    )
+    Request.objects.filter(pk=request.pk).update(state=Request.State.DECIDED)
+
+
+def approve_plan(actor: Actor, cycle: Cycle) -> None:
+    """For a person who has just written the brief, and should not be asked about it again."""
+    plans = cycle.requests.filter(kind=Request.Kind.PLAN, state=Request.State.OPEN, revision=cycle.revision)
+    decide(actor, [Answer(request=plan.pk, subject=plan.subject, outcome="approve") for plan in plans])
+
+
+def revoke(actor: Actor, request: Request) -> None:
+    """Take back a decision on a plan or a change. The gate then asks again."""
+    actor.require_person("revoke a decision")
+    if request.cycle is None or request.kind == Request.Kind.QUESTION:
+        raise Refused("Only a decision on a plan or a change can be revoked.")
+    with changing(request.cycle) as cycle:
+        if request.decisions.count() != 1:
+            raise Refused("There is no standing decision on this request to revoke.")
+        _write(actor, request, cycle, Decision.Outcome.REVOKE, "", "")

@@ -1,0 +1,186 @@
+"""The life of a run: claimed under a lease, and finished only by whoever still holds it."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from orchestration.models import Cycle, LogChunk, Project, Run
+from orchestration.queries.access import whole_cycles
+from orchestration.queries.cycles import current_checks
+from orchestration.queries.gate import facts_for
+from orchestration.rules.errors import Refused
+from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.words import count, duration, one_line, short
+
+from . import scheduling
+from .base import record, writing
+from .settle import changing, settle
+
+LEASE = timedelta(seconds=20)
+RESEND_AFTER = timedelta(seconds=10)
+MOST_LOSSES = 3  # A command that kills its worker every time must not be started for ever.
+
+
+def claim(run_id: int) -> Run | None:
+    """Take a queued run, unless another delivery has, or it must wait its turn at a shared service."""
+    with writing():
+        run = Run.objects.filter(pk=run_id, state=Run.State.QUEUED).select_related("project", "cycle").first()
+        if run is None or _must_wait(run):
+            return None
+        now = timezone.now()
+        run.state, run.started_at, run.lease, run.lease_until = (
+            Run.State.RUNNING,
+            now,
+            secrets.token_hex(16),
+            now + LEASE,
+        )
+        run.save()
+        if run.kind != Run.Kind.INSPECT:
+            record(CYCLEGATE, "run.started", f"started {_name(run)}", run.cycle or run.project, run=run.pk)
+        return run
+
+
+def _must_wait(run: Run) -> bool:
+    if not run.shared_services:
+        return False
+    busy = Run.objects.filter(lease_until__gt=timezone.now()).values_list("shared_services", flat=True)
+    return any(set(run.shared_services) & set(services) for services in busy)
+
+
+def _held(run: Run) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run.pk, lease=run.lease, state=Run.State.RUNNING)
+
+
+def is_wanted(run: Run) -> bool:
+    return _held(run).exists()
+
+
+def renew(run: Run) -> None:
+    Run.objects.filter(pk=run.pk, lease=run.lease).exclude(lease_until=None).update(lease_until=timezone.now() + LEASE)
+
+
+def append_log(run: Run, text: str) -> None:
+    LogChunk.objects.create(run=run, text=text)
+
+
+def finish(run: Run, state: str, **observed: Any) -> None:
+    """Store what the worker saw. If the run was cancelled or given up for lost meanwhile, that is discarded."""
+    with writing():
+        held = _held(run).update(state=state, finished_at=timezone.now(), **observed)
+        Run.objects.filter(pk=run.pk).update(lease_until=None)
+        if held:
+            _ended(Run.objects.select_related("project").get(pk=run.pk))
+        if run.shared_services:
+            for waiting in Run.objects.filter(state=Run.State.QUEUED).exclude(shared_services=[]).order_by("id"):
+                scheduling.send(waiting)
+
+
+def _ended(run: Run) -> None:
+    text = _ending(run)
+    facts = {
+        "run": run.pk,
+        "commit": run.commit,
+        "state": run.state,
+        "exit_code": run.exit_code,
+        "isolation": run.isolation,
+    }
+    if run.cycle_id is None:
+        record(CYCLEGATE, "run.ended", text, run.project, **facts)
+        for compared in Cycle.objects.filter(runs__on_target=run).distinct():
+            record(CYCLEGATE, "run.ended", text, compared, **facts)
+        return
+    cycle = whole_cycles().get(pk=run.cycle_id)
+    record(CYCLEGATE, "run.ended", text, cycle, **facts)
+    if run.change and not run.change.conflicts:
+        cycle.last_merge = run
+    if run.failed and cycle.change:
+        # On a later attempt the cause may have been outside, so the target is tried afresh too.
+        run.on_target = scheduling.on_target(run.project, cycle.change.base, run.commands, reuse=run.attempt == 1)
+        run.save(update_fields=["on_target"])
+    losses = cycle.runs.filter(submission=run.submission_id, state=Run.State.LOST)
+    if run.state == Run.State.LOST and losses.filter(kind=run.kind, position=run.position).count() < MOST_LOSSES:
+        _again(cycle, run)
+    settle(cycle)
+
+
+def _again(cycle: Cycle, run: Run) -> None:
+    if run.kind == Run.Kind.VERIFY:
+        scheduling.verify(cycle, run.position)
+    else:
+        scheduling.inspect(cycle)
+
+
+def _name(run: Run) -> str:
+    if run.kind == Run.Kind.INSPECT:
+        return f"the merge of {short(run.commit)} with the target"
+    return f"`{one_line(run.commands.verify, 80)}`" + (" on the target" if run.kind == Run.Kind.TARGET else "")
+
+
+def _ending(run: Run) -> str:
+    if run.change:
+        found = (
+            count(len(run.change.conflicts), "conflict")
+            if run.change.conflicts
+            else count(run.change.file_count, "changed file")
+        )
+        return f"merged {short(run.commit)} with {short(run.change.target)}: {found}"
+    if run.state == Run.State.DONE:
+        return f"ran {_name(run)}: exit {run.exit_code} in {duration(run.seconds)}"
+    return f"could not finish {_name(run)}: {run.problem}"
+
+
+def rerun(actor: Actor, cycle: Cycle) -> None:
+    """Run again the checks that did not pass, or everything if there are none such. Every attempt is kept."""
+    actor.require_role("run the checks again", "writer", "coordinator")
+    with changing(cycle) as cycle:
+        if cycle.submission is None:
+            raise Refused(f"Cycle {cycle.key} has no submission to check. Run `cyclegate submit` first.")
+        if cycle.halt:
+            raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
+        record(actor, "run.again", "ran the checks again", cycle)
+        failed = [run for run in current_checks(cycle) if run.exit_code != 0 and not run.active]
+        if failed and cycle.inspection and not facts_for(cycle).stale:
+            for run in failed:
+                _again(cycle, run)
+        else:
+            cycle.inspection = None
+
+
+def cancel(actor: Actor, run: Run) -> None:
+    actor.require_role("cancel a run", "writer", "coordinator")
+    with writing():
+        if not Run.objects.get(pk=run.pk).active:
+            raise Refused(f"Run {run.pk} has already ended.")
+        scheduling.cancel(Run.objects.filter(pk=run.pk), f"stopped by {actor.name}")
+        record(actor, "run.cancelled", f"cancelled {_name(run)}", run.cycle or run.project, run=run.pk)
+        for cycle in whole_cycles().filter(Q(pk=run.cycle_id or 0) | Q(runs__on_target=run)).distinct():
+            if cycle.pk != run.cycle_id:
+                record(actor, "run.cancelled", f"cancelled {_name(run)}", cycle, run=run.pk)
+            settle(cycle)
+
+
+def try_commands(actor: Actor, project: Project) -> None:
+    actor.require_person("try the project's commands")
+    with writing():
+        project = Project.objects.get(pk=project.pk)
+        scheduling.cancel(project.runs.filter(basis__trial=True), "a newer trial took its place")
+        for position, check in enumerate(project.conventions.checks):
+            scheduling.on_target(project, project.target_tip, check, position=position, trial=True)
+        record(actor, "project.trial", f"tried the commands on {project.target_branch}", project)
+
+
+def recover() -> None:
+    """Give up on silent workers, and send again what may never have reached one."""
+    now = timezone.now()
+    for run in Run.objects.filter(lease_until__lt=now):
+        with writing():
+            if Run.objects.filter(pk=run.pk, lease_until__lt=now).exists():
+                finish(run, Run.State.LOST, problem="its worker stopped answering")
+    # The longer a run has waited, the more likely that the workers are merely busy, so the gaps double.
+    for run in Run.objects.filter(state=Run.State.QUEUED, sent_at__lt=now - RESEND_AFTER).order_by("id"):
+        if now - run.sent_at >= min(run.sent_at - run.created_at, timedelta(minutes=5)):
+            Run.objects.filter(pk=run.pk).update(sent_at=now)
+            scheduling.send(run)

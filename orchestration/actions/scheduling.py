@@ -1,0 +1,111 @@
+"""Queueing and cancelling runs. Callers hold the write lock."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from orchestration.models import Cycle, Project, Run
+from orchestration.models.runs import ACTIVE
+from orchestration.queries.gate import basis, parents_of
+from orchestration.rules.chain import digest
+from orchestration.rules.conventions import Check
+from orchestration.rules.facts import Facts
+from orchestration.rules.verdict import Verdict
+
+from .base import enqueue
+
+
+def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
+    """Queue what the gate is waiting for, and say whether anything was."""
+    if facts is None or facts.halt == "cancelled":
+        cancel(cycle.runs.all(), "the cycle has ended")
+        return False
+    if not facts.commit or facts.unsubmitted_parents or facts.halt:
+        return False
+    if facts.inspection is None:  # Paths can be judged before a plan is approved. Commands cannot run.
+        inspect(cycle)
+        return True
+    if facts.stale:
+        if facts.stale == "brief":
+            cancel(cycle.runs.all(), "the brief changed")
+        if verdict.undispatchable or any(r.blocks and r.key not in facts.pleaded for r in verdict.requirements):
+            return False
+        inspect(cycle)
+        return True
+    if verdict.undispatchable or facts.change is None:
+        return False
+    missing = [position for position, check in zip(facts.change.checks, facts.checks, strict=True) if not check.run]
+    for position in missing:
+        verify(cycle, position)
+    return bool(missing)
+
+
+def inspect(cycle: Cycle) -> None:
+    cancel(cycle.runs.all(), "newer runs took its place")
+    cycle.inspection = _queue(
+        cycle.project,
+        kind=Run.Kind.INSPECT,
+        cycle=cycle,
+        submission=cycle.submission,
+        revision=cycle.revision,
+        commit=cycle.head,
+        basis=basis(cycle, parents_of(cycle)),
+    )
+
+
+def verify(cycle: Cycle, position: int) -> None:
+    inspection = cycle.inspection
+    assert inspection and inspection.change
+    check = cycle.brief.checks[position]
+    cancel(inspection.checks.filter(position=position), "it was started again")
+    # Counted by tree, so that submitting the same work again is one more attempt and not a clean slate.
+    alike = {"key": digest([inspection.change.tree, check.model_dump()])}
+    earlier = cycle.runs.filter(kind=Run.Kind.VERIFY, basis__key=alike["key"]).exclude(started_at=None)
+    endings = list(earlier.values_list("state", "exit_code"))
+    _queue(
+        cycle.project,
+        kind=Run.Kind.VERIFY,
+        cycle=cycle,
+        submission=cycle.submission,
+        revision=cycle.revision,
+        inspection=inspection,
+        commit=inspection.change.merged,
+        basis=alike,
+        position=position,
+        check_data=check.model_dump(),
+        attempt=len(endings) + 1,
+        failed_before=any(code or state == Run.State.TIMED_OUT for state, code in endings),
+    )
+
+
+def on_target(
+    project: Project, commit: str, check: Check, *, position: int = 0, trial: bool = False, reuse: bool = False
+) -> Run:
+    """Run a check without any cycle's change. With `reuse`, a run that is alike in everything will do."""
+    key = digest([check.model_dump(), project.conventions_data, project.sealed_secrets])
+    if reuse:
+        alike = project.runs.filter(kind=Run.Kind.TARGET, commit=commit, basis__key=key)
+        if found := alike.filter(state__in=(*ACTIVE, Run.State.DONE)).last():
+            return found
+    basis = {"key": key, "trial": trial}
+    return _queue(
+        project, kind=Run.Kind.TARGET, commit=commit, basis=basis, position=position, check_data=check.model_dump()
+    )
+
+
+def _queue(project: Project, **fields: Any) -> Run:
+    if fields["kind"] != Run.Kind.INSPECT:
+        fields["shared_services"] = project.conventions.shared_services(project.slug)
+    run = Run.objects.create(project=project, **fields)
+    send(run)
+    return run
+
+
+def send(run: Run) -> None:
+    enqueue("inspect" if run.kind == Run.Kind.INSPECT else "check", run.pk)
+
+
+def cancel(runs: QuerySet[Run], why: str) -> None:
+    """The worker finds out when it next renews its lease. Until it lets go, it still holds any shared service."""
+    runs.filter(state__in=ACTIVE).update(state=Run.State.CANCELLED, problem=why, finished_at=timezone.now())

@@ -1,0 +1,161 @@
+"""What follows every action on a cycle: run the gate, start the runs it lacks, and open or withdraw its requests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.utils import timezone
+
+from orchestration.models import Cycle, Request
+from orchestration.queries.access import whole_cycles
+from orchestration.queries.cycles import strays_beside
+from orchestration.queries.gate import facts_for, pleas_of, verdict_for
+from orchestration.rules.chain import digest
+from orchestration.rules.errors import Refused
+from orchestration.rules.gate import OPERATOR, Requirement
+from orchestration.rules.roles import CYCLEGATE
+from orchestration.rules.verdict import CLOSED, Verdict, judge
+from orchestration.rules.words import short
+
+from . import mail, scheduling
+from .base import enqueue, record, writing
+
+ASKS = {"plan": "asked for approval of the plan", "accept": "asked for acceptance"}
+
+
+@contextmanager
+def changing(cycle: Cycle, *, even_closed: bool = False) -> Iterator[Cycle]:
+    """The cycle as it is now that we hold the lock. It is saved and settled afterwards."""
+    with writing():
+        fresh = whole_cycles().get(pk=cycle.pk)
+        if not even_closed:
+            require_open(fresh)
+        yield fresh
+        settle(fresh)
+
+
+def require_open(cycle: Cycle) -> None:
+    if cycle.landed or cycle.halt == "cancelled":
+        ended = "has landed" if cycle.landed else "was cancelled"
+        raise Refused(f"Cycle {cycle.key} {ended}. Open a new cycle for more work.", code="closed")
+    if cycle.landing:
+        raise Refused(f"Cycle {cycle.key} is landing right now. Look again in a moment.", code="landing")
+
+
+def resettle(cycle: Cycle) -> None:
+    with changing(cycle, even_closed=True):
+        pass
+
+
+def settle(cycle: Cycle) -> Verdict:
+    was = (cycle.stage, cycle.next_actor, cycle.next_action)
+    facts = None if cycle.landed else facts_for(cycle)
+    verdict = judge(facts) if facts else verdict_for(cycle)
+    if scheduling.start_runs(cycle, facts, verdict):
+        verdict = verdict_for(cycle)
+    if verdict.ok and not cycle.landed and cycle.change and cycle.change.own_commits is not None:
+        verdict = _accept_in_place(cycle, verdict, cycle.change.own_commits)
+    _requests(cycle, verdict)
+    _landing(cycle, verdict)
+
+    cycle.stage, cycle.blocked = verdict.stage, verdict.state == "blocked"
+    cycle.next_actor, cycle.next_action = verdict.actor, verdict.action
+    cycle.changed_at = timezone.now()
+    cycle.save()
+    if was != (cycle.stage, cycle.next_actor, cycle.next_action) and is_stuck(cycle):
+        mail.stuck(cycle, verdict)
+    for child in whole_cycles().filter(parents=cycle, landed=""):
+        settle(child)
+    return verdict
+
+
+def is_stuck(cycle: Cycle) -> bool:
+    """Only a person can move it, and no request says so."""
+    return cycle.blocked and cycle.next_actor == OPERATOR and cycle.stage not in (*CLOSED, "held")
+
+
+def mark_landed(cycle: Cycle, start: str, end: str, gate: list[Requirement], *, green: bool) -> None:
+    cycle.landed_from, cycle.landed, cycle.landed_accepted = start, end, green
+    cycle.landed_gate = [[requirement.key, requirement.status, requirement.reason] for requirement in gate]
+    ours = cycle.landing == end
+    cycle.landing = cycle.land_problem = cycle.halt = ""
+    how = "landed it" if ours else "found it"
+    text = f"{how} on {cycle.project.target_branch} as {short(end)}" + ("" if green else ", without passing the gate")
+    record(CYCLEGATE, "cycle.landed", text, cycle, commit=end, start=start, green=green)
+
+
+def _accept_in_place(cycle: Cycle, verdict: Verdict, own_commits: list[str]) -> Verdict:
+    """Work that was done on the target branch has nowhere to go: once it is accepted, it has landed."""
+    cycle.project.strays.filter(commit__in=own_commits, acknowledged_by="").update(acknowledged_by=f"cycle {cycle.key}")
+    assert cycle.change
+    mark_landed(cycle, cycle.change.base, cycle.change.merged, verdict.requirements, green=True)
+    return verdict_for(cycle)
+
+
+def _landing(cycle: Cycle, verdict: Verdict) -> None:
+    if cycle.land_asked_at is None or cycle.landing:
+        return
+    accept = verdict.get("accept")
+    if cycle.landed or verdict.state == "blocked" or (cycle.change and accept and not accept.through):
+        cycle.land_asked_at, cycle.land_asked_by = None, ""
+        if not cycle.landed:
+            record(CYCLEGATE, "landing.dropped", "will not land it, because the gate is no longer green", cycle)
+        enqueue("land", cycle.project_id)  # The next in line may have been waiting for this one.
+    elif verdict.ok:
+        enqueue("land", cycle.project_id)
+
+
+def _requests(cycle: Cycle, verdict: Verdict) -> None:
+    waiting = list(cycle.requests.filter(state=Request.State.OPEN))
+    wanted = _wanted(cycle, verdict, waiting) if verdict.ask else None
+    for request in waiting:
+        if wanted and request.subject == wanted.subject:
+            wanted = None
+        elif request.kind != Request.Kind.QUESTION or verdict.stage in CLOSED:
+            request.state = Request.State.WITHDRAWN
+            request.save(update_fields=["state"])
+            record(CYCLEGATE, "request.withdrawn", f"withdrew request {request.pk}", cycle, request=request.pk)
+    if wanted:
+        # A question that only gained a line is not worth a second mail.
+        reworded = any(r.key == wanted.key and r.revision_id == wanted.revision_id for r in waiting)
+        wanted.save()
+        record(CYCLEGATE, "request.opened", ASKS[wanted.kind], cycle, request=wanted.pk, subject=wanted.subject)
+        if not reworded:
+            mail.request_opened(wanted, verdict)
+
+
+def _wanted(cycle: Cycle, verdict: Verdict, waiting: list[Request]) -> Request:
+    request = Request(
+        project=cycle.project,
+        cycle=cycle,
+        kind=verdict.ask,
+        key=f"{verdict.ask}:{cycle.pk}",
+        text=cycle.title,
+        revision=cycle.revision,
+        asked_by=CYCLEGATE.name,
+    )
+    subject: list[object] = [
+        cycle.project.folder,
+        cycle.key,
+        request.kind,
+        cycle.revision.number,
+        cycle.revision.digest,
+    ]
+    if request.kind == Request.Kind.ACCEPT:
+        assert cycle.change
+        shown = next((other for other in waiting if other.key == request.key), None)
+        request.inspection = cycle.last_merge
+        # Only a requirement that fails can be pleaded for, and while it is checked again the same pleas stand.
+        failing = {r.key for r in verdict.requirements if r.blocks}
+        undecided = {r.key for r in verdict.requirements if not r.through}
+        request.pleas = [
+            plea.pk
+            for plea in pleas_of(cycle)
+            if plea.requirement in failing or (shown and plea.pk in shown.pleas and plea.requirement in undecided)
+        ]
+        request.strays = [stray.pk for stray in strays_beside(cycle)]
+        if shown and set(request.strays) <= set(shown.strays):  # Some were acknowledged elsewhere.
+            request.strays = shown.strays
+        # The target is not part of the subject: a judgement survives a clean merge with a newer one.
+        subject += [cycle.submission_id, cycle.head, cycle.change.identity, request.pleas, request.strays]
+    request.subject = digest(subject)
+    return request

@@ -1,0 +1,126 @@
+"""Following the target branch: cycles that landed on it, commits that bypassed the gate, results gone stale."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db.models import F
+
+from orchestration.models import Project, Stray
+from orchestration.queries.access import whole_cycles
+from orchestration.queries.target import Account, Landing, account_for
+from orchestration.rules.errors import GitFailed
+from orchestration.rules.gate import Requirement, Status
+from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.words import count, short
+
+from .base import record, writing
+from .settle import mark_landed, resettle, settle
+
+AT_ONCE = 20  # More stale cycles than this are left to the sweep, so that no request waits for them all.
+
+
+def follow(project: Project, *, fetch: bool = False) -> bool:
+    """Read the target's tip, and say whether it moved. A URL is asked only with `fetch`, since that takes a while."""
+    if not (project.source.local or fetch):
+        return False
+    seen = project.target_tip
+    try:
+        # The stored tip is read first. In the other order, a move in between would look like a rewrite.
+        while (old := Project.objects.values_list("target_tip", flat=True).get(pk=project.pk)) != (
+            new := _tip(project)
+        ):
+            if not project.store.take(project.source, new, project.target_branch, known=[old], check=False):
+                raise GitFailed(f"The tip of {project.target_branch} could not be copied. Check it with `git fsck`.")
+            if _store_move(project, old, new, account_for(project, old, new)):
+                project.target_tip = new
+                catch_up(project, AT_ONCE)
+                break
+    except GitFailed as error:
+        _note_problem(project, error.message)
+        raise
+    _note_problem(project, "")
+    project.target_tip = new
+    return new != seen
+
+
+def _tip(project: Project) -> str:
+    if tip := project.source.branches(project.target_branch).get(project.target_branch):
+        return tip
+    raise GitFailed(f"{project.repository} no longer has the branch {project.target_branch}. Bring it back.")
+
+
+def _note_problem(project: Project, problem: str) -> None:
+    if problem != project.problem:
+        project.problem = problem
+        with writing():
+            Project.objects.filter(pk=project.pk).update(problem=problem)
+            record(
+                CYCLEGATE,
+                "target.read",
+                "cannot read the repository" if problem else "can read the repository again",
+                project,
+            )
+
+
+def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
+    with writing():
+        if not Project.objects.filter(pk=project.pk, target_tip=old).update(target_tip=new):
+            return False  # Someone else followed it first.
+        record(
+            CYCLEGATE, "target.moved", f"saw {project.target_branch} move to {short(new)}", project, old=old, new=new
+        )
+        if project.source.local:  # An agent can move a local branch. A remote has its own guards.
+            Stray.objects.bulk_create(account.strays, ignore_conflicts=True)
+            project.strays.filter(commit__in=[stray.commit for stray in account.strays]).update(on_target=True)
+        for landing in account.landings:
+            cycle = whole_cycles().get(pk=landing.cycle.pk)
+            green = landing.verdict.ok and landing.accepted and landing.verified
+            start, end = account.chain[landing.start].commit, account.chain[landing.end].commit
+            mark_landed(cycle, start, end, [_as_landed(r, landing) for r in landing.verdict.requirements], green=green)
+            cycle.save()
+        for landing in account.landings:
+            settle(whole_cycles().get(pk=landing.cycle.pk))
+    return True
+
+
+def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
+    if requirement.key == "accept" and not landing.accepted:
+        return replace(requirement, status=Status.FAIL, reason="what reached the target was not accepted")
+    if requirement.status in (Status.RUNNING, Status.WAITING):
+        return replace(requirement, status=Status.UNKNOWN, reason="was not settled when the work reached the target")
+    if requirement.key == "verify" and requirement.through and not landing.verified:
+        return replace(requirement, status=Status.STALE, reason="the tree that landed is not the one that was verified")
+    return requirement
+
+
+def catch_up(project: Project, most: int | None = None) -> None:
+    """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
+    overtaken = (
+        project.cycles.filter(stage__in=("checking", "review", "accepted"), blocked=False)
+        .filter(current_revision__content__base="", inspection__isnull=False)
+        .exclude(inspection__basis__target=project.target_tip)
+        .order_by(F("land_asked_at").asc(nulls_last=True), "id")
+    )
+    for cycle in overtaken[:most]:
+        resettle(cycle)
+
+
+def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> None:
+    """The caller holds the write lock."""
+    if strays and (
+        commits := list(project.strays.filter(pk__in=strays, acknowledged_by="").values_list("commit", flat=True))
+    ):
+        project.strays.filter(pk__in=strays, acknowledged_by="").update(acknowledged_by=actor.name)
+        text = f"acknowledged {count(len(commits), 'commit')} that bypassed the gate"
+        record(actor, "commits.acknowledged", text, project, commits=commits)
+
+
+def acknowledge(actor: Actor, project: Project, strays: Sequence[int]) -> None:
+    """A person owns these commits, so a cycle on the target branch is no longer blamed for them either."""
+    actor.require_person("acknowledge commits")
+    with writing():
+        mark_acknowledged(actor, project, strays)
+        project.strays.filter(pk__in=strays).update(foreign=True)
+        for cycle in whole_cycles().filter(project=project, branch=project.target_branch, landed="", landing=""):
+            cycle.inspection = None
+            settle(cycle)

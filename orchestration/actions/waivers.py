@@ -1,0 +1,63 @@
+"""A person's written exception to one requirement."""
+
+from orchestration.models import Cycle, Waiver
+from orchestration.queries.cycles import current_checks
+from orchestration.queries.gate import verdict_for
+from orchestration.rules.chain import digest
+from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.gate import WAIVABLE, Requirement
+from orchestration.rules.limits import require_within
+from orchestration.rules.roles import Actor
+from orchestration.rules.verdict import Verdict
+from orchestration.rules.words import one_line, some
+
+from .base import record
+from .settle import changing
+
+
+def subject(cycle: Cycle, requirement: Requirement) -> str:
+    """Names the failure that a page showed, so that a waiver cannot reach one that came later."""
+    return digest([cycle.pk, cycle.revision.number, cycle.head, requirement.key, requirement.paths])
+
+
+def require_reason(reason: str) -> None:
+    require_within("note", reason, field="reason")
+    if not reason.strip():
+        raise BadInput("An exception needs a written reason. Say why this is all right.", field="reason")
+
+
+def waivable(cycle: Cycle, verdict: Verdict, key: str) -> Requirement:
+    if key not in WAIVABLE:
+        raise BadInput(f"{one_line(key)!r} cannot be waived. These can: {', '.join(WAIVABLE)}.", field="requirement")
+    requirement = verdict.get(key)
+    assert requirement
+    if not requirement.waivable:
+        raise Refused(f"There is nothing to waive: {key} is {requirement.status} ({requirement.reason}).")
+    if key == "verify" and any(run.active for run in current_checks(cycle)):
+        raise Refused("Some checks are still running. Wait for them, or cancel them, and try again.")
+    return requirement
+
+
+def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str) -> None:
+    actor.require_person("waive a requirement")
+    require_reason(reason)
+    with changing(cycle) as cycle:
+        requirement = waivable(cycle, verdict_for(cycle), key)
+        if seen != subject(cycle, requirement):
+            raise Refused("This changed after you opened it. Look at what is new, then waive again.", code="moved")
+        grant(actor, cycle, requirement, reason)
+
+
+def grant(actor: Actor, cycle: Cycle, requirement: Requirement, reason: str) -> None:
+    paths = {violation.path: violation.version for violation in requirement.paths}
+    Waiver.objects.create(
+        cycle=cycle,
+        requirement=requirement.key,
+        paths=paths,
+        revision=cycle.revision,
+        identity=cycle.change.identity if cycle.change else "",
+        reason=reason.strip(),
+        by=actor.name,
+    )
+    text = f"waived {requirement.key}" + (f" for {some(list(paths))}" if paths else "")
+    record(actor, "requirement.waived", text, cycle, note=reason, paths=paths, commit=cycle.head)

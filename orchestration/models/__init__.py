@@ -1,0 +1,29 @@
+"""Tables and their constraints."""
+
+from .cycles import Cycle, Dispatch, Revision, Submission
+from .history import ChainHead, Event
+from .operations import Heartbeat, Mail, Replay
+from .projects import Project, Stray, Token
+from .requests import Decision, Plea, Request, Waiver
+from .runs import LogChunk, Run
+
+__all__ = [
+    "ChainHead",
+    "Cycle",
+    "Decision",
+    "Dispatch",
+    "Event",
+    "Heartbeat",
+    "LogChunk",
+    "Mail",
+    "Plea",
+    "Project",
+    "Replay",
+    "Request",
+    "Revision",
+    "Run",
+    "Stray",
+    "Submission",
+    "Token",
+    "Waiver",
+]

@@ -1,0 +1,41 @@
+"""Rows that keep the server running. None of them is history."""
+
+from django.db import models
+from django.utils import timezone
+
+
+class Mail(models.Model):
+    """The outbox. A mail is written with the change that it reports, and sent afterwards."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        SENT = "sent"
+        KEPT = "kept"  # There is no mail server, or no address.
+
+    recipient = models.TextField(blank=True)
+    subject = models.TextField()
+    text = models.TextField()
+    html = models.TextField()
+    state = models.CharField(max_length=8, choices=State, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+    problem = models.TextField(blank=True)
+    due_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Heartbeat(models.Model):
+    """When a part of the server was last seen: a worker for checks, or the scheduler's sweep."""
+
+    part = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+    isolation = models.CharField(max_length=8, blank=True)
+
+
+class Replay(models.Model):
+    """The answer given to an API call with an Idempotency-Key, so that a retry has no second effect."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    fingerprint = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField(null=True)
+    sealed_body = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -1,0 +1,92 @@
+from functools import cached_property
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from orchestration.git.source import Source
+from orchestration.git.store import Store
+from orchestration.rules.conventions import Conventions
+
+from .sealed import unseal
+
+
+class Project(models.Model):
+    class State(models.TextChoices):
+        READING = "reading"
+        FAILED = "failed"
+        PROPOSED = "proposed"
+        READY = "ready"
+
+    slug = models.SlugField(max_length=64, unique=True)
+    # Names our copy on disk. It is random, since a slug can be used again.
+    folder = models.CharField(max_length=100, unique=True)
+    repository = models.TextField()
+    target_branch = models.TextField()
+    sealed_credential = models.TextField(blank=True)
+    sealed_secrets = models.TextField(blank=True)
+    state = models.CharField(max_length=16, choices=State, default=State.READING)
+    problem = models.TextField(blank=True)
+    conventions_data = models.JSONField(default=dict)
+    has_skills = models.BooleanField(default=False)
+    target_tip = models.CharField(max_length=64, blank=True)
+    last_number = models.PositiveIntegerField(default=0)
+    is_demo = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["slug"]
+
+    def get_absolute_url(self) -> str:
+        return f"/projects/{self.slug}/"
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions.model_validate(self.conventions_data)
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        return unseal(self.sealed_secrets, {})
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(settings.HOME / "repositories" / f"{self.folder}.git")
+
+    @property
+    def cache(self) -> Path:
+        """Where its runs keep what they download."""
+        return settings.HOME / "caches" / self.folder
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.repository, unseal(self.sealed_credential, ""))
+
+
+class Token(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    roles = models.JSONField()
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Stray(models.Model):
+    """A commit that reached the target, or wants to, without passing the gate. A person acknowledges it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="strays")
+    commit = models.CharField(max_length=64)
+    previous = models.CharField(max_length=64)
+    author = models.TextField()  # as git states it, which proves nothing
+    subject = models.TextField()
+    files = models.JSONField()
+    on_target = models.BooleanField(default=True)
+    acknowledged_by = models.TextField(blank=True)
+    # Set when a person says that the commit is not part of the work of a cycle on the target branch.
+    foreign = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["project", "commit", "previous"], name="one_row_a_step")]
+        indexes = [models.Index(fields=["project"], condition=models.Q(acknowledged_by=""), name="unacknowledged")]

@@ -1,0 +1,106 @@
+from django.db import models
+from django.utils import timezone
+
+from .cycles import Cycle, Revision, Submission
+from .projects import Project
+from .runs import Run
+
+
+class Request(models.Model):
+    """A question for a person about one exact subject. A changed subject is a new request."""
+
+    class Kind(models.TextChoices):
+        PLAN = "plan"
+        ACCEPT = "accept"
+        QUESTION = "question"
+        COMMITS = "commits"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DECIDED = "decided"
+        WITHDRAWN = "withdrawn"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="requests")
+    cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="requests")
+    kind = models.CharField(max_length=16, choices=Kind)
+    key = models.CharField(max_length=80)  # At most one request is open for a key.
+    subject = models.CharField(max_length=64)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    text = models.TextField()
+    options = models.JSONField(default=list)
+    revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    inspection = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    # Ids of what an approval also grants or acknowledges. They are part of the subject.
+    pleas = models.JSONField(default=list)
+    strays = models.JSONField(default=list)
+    asked_by = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "key"], condition=models.Q(state="open"), name="one_open_request"
+            )
+        ]
+        indexes = [models.Index(fields=["state", "id"])]
+
+    def get_absolute_url(self) -> str:
+        return f"/requests/{self.pk}/"
+
+
+class Decision(models.Model):
+    """Append-only. Revoking adds a row."""
+
+    class Outcome(models.TextChoices):
+        APPROVE = "approve"
+        REJECT = "reject"
+        REVISE = "revise"
+        REVOKE = "revoke"
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="decisions")
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    option = models.TextField(blank=True)
+    note = models.TextField(blank=True)
+    by = models.TextField()
+    # The revision it counts for. That is the next one when an acceptance also widened the boundary.
+    revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    identity = models.CharField(max_length=64, blank=True)  # of the change that was judged
+    event = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["request"], condition=~models.Q(outcome="revoke"), name="one_answer"),
+            models.UniqueConstraint(fields=["request"], condition=models.Q(outcome="revoke"), name="one_revocation"),
+        ]
+
+
+class Waiver(models.Model):
+    """A person's written exception: for versions of single files, or else for one revision and change."""
+
+    cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="waivers")
+    requirement = models.CharField(max_length=16)
+    paths = models.JSONField(default=dict)
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
+    identity = models.CharField(max_length=64, blank=True)
+    reason = models.TextField()
+    by = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=~models.Q(reason=""), name="a_waiver_has_a_reason")]
+
+
+class Plea(models.Model):
+    """A writer's request for an exception, for one submission: a waiver, or patterns to add to the boundary."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="pleas")
+    requirement = models.CharField(max_length=16)
+    widen = models.JSONField(default=list)
+    reason = models.TextField()
+    by = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["submission", "requirement"], name="one_plea_a_requirement")]

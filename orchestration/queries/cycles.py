@@ -1,0 +1,108 @@
+"""A cycle as the API, the pages and mail describe it."""
+
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+
+from orchestration.formats import prompts
+from orchestration.models import Cycle, Decision, Project, Run, Stray
+from orchestration.models.runs import ACTIVE
+from orchestration.rules import shell
+from orchestration.rules.brief import Brief
+from orchestration.rules.verdict import CLOSED, Verdict
+from orchestration.rules.words import count, short
+
+from .gate import newest_checks
+
+
+def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: str = "") -> QuerySet[Cycle]:
+    if stage == "open":
+        cycles = cycles.exclude(stage__in=CLOSED)
+    elif stage == "blocked":
+        cycles = cycles.filter(blocked=True).exclude(stage__in=CLOSED)
+    elif stage not in ("", "all"):
+        cycles = cycles.filter(stage=stage)
+    for word in words.split()[:20]:
+        cycles = cycles.filter(Q(title__icontains=word) | Q(key=word) | Q(branch__icontains=word))
+    return (cycles.filter(branch=branch) if branch else cycles).order_by("-changed_at")
+
+
+def current_checks(cycle: Cycle) -> list[Run]:
+    return sorted(newest_checks(cycle.inspection).values(), key=lambda run: run.position) if cycle.inspection else []
+
+
+def unacknowledged(project: Project) -> QuerySet[Stray]:
+    return project.strays.filter(acknowledged_by="", on_target=True)
+
+
+def strays_beside(cycle: Cycle) -> list[Stray]:
+    """The commits that bypassed the gate, less those that are this cycle's own work."""
+    own = set(cycle.change.own_commits or []) if cycle.change else set()
+    return [stray for stray in unacknowledged(cycle.project) if stray.commit not in own]
+
+
+def command_warnings(brief: Brief) -> list[str]:
+    return list(dict.fromkeys(warning for check in brief.checks for warning in shell.hazards(check.verify)))
+
+
+def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
+    """What a person should know, though it does not block."""
+    found = command_warnings(cycle.brief) + (cycle.change.warnings if cycle.change else [])
+    found += [note for run in checks for note in run.notes]
+    if cycle.land_problem:
+        found.append(f"Not landed. {cycle.land_problem}")
+    return list(dict.fromkeys(found))
+
+
+def describe_decision(decision: Decision) -> dict[str, Any]:
+    fields = ("outcome", "option", "note", "by", "event")
+    return {"request": decision.request_id, "kind": decision.request.kind} | {f: getattr(decision, f) for f in fields}
+
+
+def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
+    checks = current_checks(cycle)
+    runs = [run for run in (cycle.inspection, *checks, *(check.on_target for check in checks)) if run]
+    decision = Decision.objects.filter(request__cycle=cycle).select_related("request").last()
+    acted = max(row.created_at for row in (cycle.revision, cycle.submission) if row)
+    notes = warnings(cycle, checks)
+    if cycle.submission and not cycle.landed and (strays := strays_beside(cycle)):
+        newest = short(strays[-1].commit)
+        notes.append(f"{count(len(strays), 'commit')} reached the target without the gate (newest {newest}).")
+    return {
+        "id": cycle.key,
+        "project": cycle.project.slug,
+        "title": cycle.title,
+        "branch": cycle.branch,
+        "target_branch": cycle.project.target_branch,
+        "after": list(cycle.parents.order_by("id").values_list("key", flat=True)),
+        "stage": verdict.stage,
+        "state": verdict.state,
+        "head": cycle.head or None,
+        "ok": verdict.ok,
+        "requirements": [
+            {
+                "key": r.key,
+                "status": r.status.value,
+                "reason": r.reason,
+                "next": r.next or None,
+                "paths": [violation.path for violation in r.paths],
+            }
+            for r in verdict.requirements
+        ],
+        "next": verdict.next or None,
+        "next_actor": verdict.actor or None,
+        "warnings": notes,
+        "revision": cycle.revision.digest,
+        "running": any(run.state in ACTIVE for run in runs),
+        "decision": describe_decision(decision) if decision else None,
+        "decision_is_news": decision is not None and decision.created_at >= acted,
+        "branch_tips": cycle.submission.branch_tips if cycle.submission else [],
+        "landing": cycle.land_asked_at is not None,
+        "landed": cycle.landed or None,
+        "url": settings.BASE_URL + cycle.get_absolute_url(),
+    }
+
+
+def prompt_setting(project: Project, key: str, branch: str) -> prompts.Setting:
+    return prompts.Setting(project.slug, key, branch, project.has_skills)

@@ -1,0 +1,58 @@
+"""Reading the event history, and checking that it is whole."""
+
+from django.http import HttpResponse
+
+from orchestration.models import ChainHead, Cycle, Event, Project
+
+WAIT_HEADER = "X-Cyclegate-Wait"
+LONGEST_WAIT = 50  # seconds; proxies and agent clients commonly give up at 60
+
+
+def head() -> ChainHead:
+    return ChainHead.objects.first() or ChainHead()
+
+
+def first_break() -> str:
+    """Walk the whole chain, and say where it breaks."""
+    end, number, previous = head(), 0, ""
+    for event in Event.objects.filter(number__lte=end.number).iterator(chunk_size=2_000):
+        number += 1
+        if event.number != number:
+            return f"event {number} is missing from the history"
+        if event.previous != previous or event.hash != event.computed_hash():
+            return _altered(event)
+        previous = event.hash
+    return "" if (number, previous) == (end.number, end.hash) else f"the history after event {number} is missing"
+
+
+def break_in(cycle: Cycle) -> str:
+    """The quick check, for one cycle: its own events are unaltered, and each decision has its event."""
+    # Decisions first: one that is made meanwhile then has its event in the second read.
+    decided = list(cycle.requests.exclude(decisions=None).values_list("pk", "decisions__event", "decisions__outcome"))
+    events = {event.number: event for event in Event.objects.filter(cycle_id=cycle.pk)}
+    for event in events.values():
+        if event.hash != event.computed_hash():
+            return _altered(event)
+    for request, number, outcome in decided:
+        said = events[number].data if number in events else {}
+        if (said.get("request"), said.get("outcome")) != (request, outcome):
+            return f"the decision on request {request} is not in the history"
+    return ""
+
+
+def _altered(event: Event) -> str:
+    return f"event {event.number} was altered after it was written"
+
+
+def hold(response: HttpResponse, about: Cycle | Project | None, after: int, seconds: float, now_at: int) -> None:
+    """Ask for the answer to be held back, unless there has been an event since `after`.
+
+    `now_at` is the head's number from before the caller read its answer, so that nothing in between is missed.
+    """
+    events, topic = Event.objects.all(), "all"
+    if isinstance(about, Cycle):
+        events, topic = events.filter(cycle_id=about.pk), f"cycle:{about.pk}"
+    elif about:
+        events, topic = events.filter(project_id=about.pk), f"project:{about.pk}"
+    if seconds > 0 and not events.filter(number__gt=after).exists():
+        response[WAIT_HEADER] = f"{topic} {now_at} {min(seconds, LONGEST_WAIT)}"

@@ -1,0 +1,1 @@
+"""Celery tasks, and the slow work behind them."""

@@ -1,0 +1,60 @@
+"""The scheduler's rounds. They make the database the truth: whatever a lost message left undone is sent again."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from django.contrib.sessions.backends.db import SessionStore
+from django.utils import timezone
+
+from orchestration.actions import runs
+from orchestration.actions.base import enqueue
+from orchestration.models import Cycle, Heartbeat, Mail, Project, Replay, Run
+from orchestration.rules.errors import GitFailed
+
+from .verification import scratch_prefix
+
+
+def beat(part: str, isolation: str = "") -> None:
+    Heartbeat.objects.update_or_create(part=part, defaults={"at": timezone.now(), "isolation": isolation})
+
+
+def sweep() -> None:
+    beat("sweep")
+    now = timezone.now()
+    runs.recover()
+    for mail in Mail.objects.filter(state=Mail.State.QUEUED, due_at__lte=now).values_list("pk", flat=True)[:100]:
+        enqueue("send_mail", mail)
+    for project in Project.objects.filter(state=Project.State.READING).values_list("pk", flat=True):
+        enqueue("read_project", project)
+    for project in set(
+        Cycle.objects.filter(stage="accepted").exclude(land_asked_at=None).values_list("project", flat=True)
+    ):
+        enqueue("land", project)
+    follow_targets(remote=False)
+
+
+def follow_targets(*, remote: bool) -> None:
+    """Only where work is under way. Elsewhere the target is read when someone next asks."""
+    busy = Cycle.objects.filter(stage__in=("working", "checking", "review", "accepted", "held")).exclude(
+        submission=None
+    )
+    for project in Project.objects.filter(pk__in=busy.values("project")):
+        if remote != project.repository.startswith("/"):
+            enqueue("follow", project.pk)
+
+
+def tidy() -> None:
+    Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
+    SessionStore.clear_expired()
+    for project in Project.objects.filter(state=Project.State.READY):
+        with suppress(GitFailed):
+            project.store.tidy()
+    # Checkouts that a killed worker left. Listed before the runs are read, so that a new one is never taken for old.
+    folders = list(Path(tempfile.gettempdir()).glob(f"{scratch_prefix()}*"))
+    busy = {str(pk) for pk in Run.objects.exclude(lease_until=None).values_list("pk", flat=True)}
+    for folder in folders:
+        if folder.name.removeprefix(scratch_prefix()).partition("-")[0] not in busy:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,112 @@
+"""Every task takes a row id, and is safe to deliver twice."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from celery import shared_task
+from django.db import DatabaseError, connection
+
+from orchestration.actions import audit, landing, mail, projects, runs, target
+from orchestration.models import Project, Run
+from orchestration.rules.errors import GitFailed, Problem
+
+from . import inspection, sweeps
+from .verification import Verification, scratch_folder
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def every(seconds: float, job: Callable[[], None]) -> Iterator[None]:
+    """Repeat a job on a thread of its own while the block runs."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(seconds):
+            try:
+                job()
+            except DatabaseError as error:
+                log.warning("The database did not answer: %s", error)
+                connection.close()
+        connection.close()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _carry_out(run: Run, work: Callable[[], tuple[str, dict[str, Any]]]) -> None:
+    with every(runs.LEASE.total_seconds() / 4, lambda: runs.renew(run)):
+        try:
+            state, observed = work()
+        except Problem as problem:
+            state, observed = Run.State.ERROR, {"problem": problem.message}
+        except Exception as error:
+            log.exception("Run %s crashed", run.pk)
+            state, observed = (
+                Run.State.ERROR,
+                {"problem": f"{type(error).__name__} in the worker; see the server's log"},
+            )
+        runs.finish(run, state, **observed)
+
+
+@shared_task(name="inspect")
+def inspect(run_id: int) -> None:
+    if run := runs.claim(run_id):
+        _carry_out(run, lambda: (Run.State.DONE, {"result": inspection.inspect(run).model_dump(mode="json")}))
+
+
+@shared_task(name="check")
+def check(run_id: int) -> None:
+    if run := runs.claim(run_id):
+        with scratch_folder(run) as scratch:  # Removed after the result is stored, so nobody waits for that.
+            _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
+
+
+@shared_task(name="read_project")
+def read_project(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id):
+        projects.read_project(project)
+
+
+@shared_task(name="follow")
+def follow(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id):
+        # A failure is stored on the project, where the pages show it.
+        with project.store.exclusive("follow") as alone, suppress(GitFailed):
+            if alone:
+                target.follow(project, fetch=True)
+                target.catch_up(project)
+
+
+@shared_task(name="land")
+def land(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id):
+        landing.land_waiting(project)
+
+
+@shared_task(name="send_mail")
+def send_mail(mail_id: int) -> None:
+    mail.send(mail_id)
+
+
+@shared_task(name="sweep")
+def sweep() -> None:
+    sweeps.sweep()
+
+
+@shared_task(name="follow_remotes")
+def follow_remotes() -> None:
+    sweeps.follow_targets(remote=True)
+
+
+@shared_task(name="tidy")
+def tidy() -> None:
+    audit.check_all()
+    sweeps.tidy()
