@@ -1,0 +1,1 @@
+"""The REST API. Its router is the one declaration of each operation."""

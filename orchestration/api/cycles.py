@@ -1,0 +1,264 @@
+from typing import Annotated, Any, Literal
+
+from django.http import HttpResponse
+from ninja import Router
+from pydantic import Field
+
+from orchestration.actions import briefs, cycles, landing, submissions, waivers
+from orchestration.formats.brief_file import read_brief
+from orchestration.models import Decision, Request
+from orchestration.queries import access, history
+from orchestration.queries.cycles import describe, search
+from orchestration.rules.brief import Draft
+from orchestration.rules.conventions import Strict, parse
+from orchestration.rules.verdict import CLOSED
+
+from .auth import Call
+from .schemas import BriefOut, CycleOut, CycleRow, Items, Number, PageSize, Seconds
+
+router = Router(tags=["cycles"])
+Stage = Literal[
+    "all", "open", "blocked", "planning", "working", "checking", "review", "accepted", "landed", "held", "cancelled"
+]
+CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})?$")]
+
+
+class DraftIn(Draft):
+    file: str | None = Field(None, description="A brief as YAML. The other fields go on top of it.")
+
+    def draft(self) -> Draft:
+        return parse(Draft, self.merged(set(Draft.model_fields)))
+
+    def merged(self, fields: set[str]) -> dict[str, Any]:
+        filed = {} if self.file is None else read_brief(self.file)
+        return filed | self.model_dump(include=fields, exclude_unset=True, exclude_none=True)
+
+
+class Opening(Draft):
+    id: str = ""
+    branch: str = ""
+    after: list[str] = []
+
+
+class OpenIn(DraftIn, Opening):
+    already_dirty: dict[str, str] = Field({}, description="Uncommitted files at opening, each with its `mode:blob`.")
+
+
+class SubmissionIn(Strict):
+    commit: str = Field("", description="A commit id or branch. By default, the tip of the cycle's branch.")
+    summary: str = ""
+    exit_code: int | None = Field(None, ge=-255, le=255, description="The exit code that the submitter saw. A claim.")
+    uncommitted: list[str] = []
+    branch: str = Field("", description="The branch that holds the work, if the cycle's own was never made.")
+    tip: CommitId = Field("", description="Where the cycle's branch stands in the submitter's repository.")
+
+
+class ExceptionIn(Strict):
+    reason: str
+    waive: str = ""
+    widen: list[str] = []
+
+
+class WaiverIn(Strict):
+    requirement: str
+    reason: str
+    subject: str = Field(description="From `GET cycles/{id}/waivers`.")
+
+
+class ReasonIn(Strict):
+    reason: str = ""
+
+
+def status(call: Call, key: str, project: str, tip: str = "") -> dict[str, Any]:
+    event = history.head().number
+    cycle, verdict = cycles.look(access.cycle(call.auth, key, project), submitter_tip=tip)
+    return describe(cycle, verdict) | {"event": event}
+
+
+@router.get("/cycles", response=Items[CycleRow])
+def list_cycles(
+    request: Call,
+    project: str = "",
+    stage: Stage = "open",
+    q: str = "",
+    branch: str = "",
+    limit: PageSize = 100,
+    offset: Number = 0,
+) -> Any:
+    """Cycles, the most recently changed first."""
+    found = (
+        search(access.cycles(request.auth, project), stage, q, branch)
+        .select_related(None)
+        .select_related("project", "submission")
+    )
+    items = [
+        {
+            "id": cycle.key,
+            "project": cycle.project.slug,
+            "title": cycle.title,
+            "branch": cycle.branch,
+            "stage": cycle.stage,
+            "head": cycle.head or None,
+            "next": f"{cycle.next_actor}: {cycle.next_action}" if cycle.next_actor else None,
+        }
+        for cycle in found[offset:][:limit]
+    ]
+    return {"items": items, "count": found.count()}
+
+
+@router.post("/cycles", response=CycleOut)
+def open_cycle(request: Call, data: OpenIn, project: str = "") -> Any:
+    """Open a cycle. What is not given comes from the project's conventions."""
+    given = parse(Opening, data.merged(set(Opening.model_fields)))
+    cycle = briefs.open_cycle(
+        request.auth,
+        access.project(request.auth, project),
+        parse(Draft, given.model_dump(include=set(Draft.model_fields))),
+        key=given.id,
+        branch=given.branch,
+        after=given.after,
+        already_dirty=data.already_dirty,
+    )
+    return status(request, cycle.key, cycle.project.slug)
+
+
+@router.get("/cycles/{id}", response=CycleOut)
+def get_cycle(
+    request: Call,
+    response: HttpResponse,
+    id: str,
+    project: str = "",
+    tip: CommitId = "",
+    after: Number = 0,
+    wait: Seconds = 0,
+) -> Any:
+    """The gate, computed now. With `wait`, the answer is held until the cycle has an event later than `after`."""
+    answer = status(request, id, project, tip)
+    if wait:
+        history.hold(response, access.cycle(request.auth, id, project), after, wait, answer["event"])
+    return answer
+
+
+@router.get("/cycles/{id}/brief", response=BriefOut)
+def get_brief(request: Call, id: str, project: str = "") -> Any:
+    """The present revision of the brief."""
+    cycle = access.cycle(request.auth, id, project)
+    revision = cycle.revision
+    about = {
+        "id": cycle.key,
+        "branch": cycle.branch,
+        "number": revision.number,
+        "digest": revision.digest,
+        "already_dirty": cycle.already_dirty,
+    }
+    return about | {"brief": revision.brief, "contract": revision.brief.rows()}
+
+
+@router.post("/cycles/{id}/brief", response=CycleOut)
+def revise_brief(request: Call, id: str, data: DraftIn, project: str = "") -> Any:
+    """Write a new revision. Earlier results go stale, and an agent's revision needs a person's approval."""
+    cycle = access.cycle(request.auth, id, project)
+    briefs.revise(request.auth, cycle, data.draft())
+    return status(request, id, project)
+
+
+@router.get("/cycles/{id}/issue", response=dict[str, Any])
+def get_issue(request: Call, id: str, project: str = "") -> Any:
+    """The cycle's issue and plan, with the operator's notes as comments, in the shape that `gh issue view` prints."""
+    cycle = access.cycle(request.auth, id, project)
+    brief = cycle.brief
+    comments = [
+        {"id": str(d.pk), "author": {"login": d.by}, "body": _comment(d), "createdAt": d.created_at}
+        for d in Decision.objects.filter(request__cycle=cycle).exclude(note="", option="").select_related("request")
+    ]
+    body = "\n\n".join(filter(None, (brief.issue, brief.plan and f"## Plan\n\n{brief.plan}")))
+    return {
+        "title": brief.title,
+        "body": body,
+        "state": "CLOSED" if cycle.stage in CLOSED else "OPEN",
+        "comments": comments,
+    }
+
+
+def _comment(decision: Decision) -> str:
+    question = f"> {decision.request.text}" if decision.request.kind == Request.Kind.QUESTION else ""
+    return "\n\n".join(filter(None, (question, decision.option, decision.note)))
+
+
+@router.post("/cycles/{id}/prompts/{role}", response=dict[str, str])
+def dispatch(request: Call, id: str, role: str, project: str = "") -> Any:
+    """The prompt for a role, kept as it was handed out. Refused while a row is unpinned or the plan unapproved."""
+    return {
+        "id": id,
+        "role": role,
+        "prompt": briefs.dispatch(request.auth, access.cycle(request.auth, id, project), role),
+    }
+
+
+@router.post("/cycles/{id}/submissions", response=CycleOut)
+def submit(request: Call, id: str, data: SubmissionIn, project: str = "") -> Any:
+    """Offer a commit as done. On the error `commit_unreachable`, upload a bundle and submit again."""
+    cycle = access.cycle(request.auth, id, project)
+    submissions.submit(
+        request.auth,
+        cycle,
+        data.commit,
+        summary=data.summary,
+        claimed_exit=data.exit_code,
+        left_uncommitted=data.uncommitted,
+        submitter_tip=data.tip,
+        branch=data.branch,
+    )
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/exceptions", response=CycleOut)
+def ask_exception(request: Call, id: str, data: ExceptionIn, project: str = "") -> Any:
+    """Ask for a waiver or a wider boundary, for the present submission."""
+    cycle = access.cycle(request.auth, id, project)
+    submissions.plead(request.auth, cycle, data.reason, waive=data.waive, widen=data.widen)
+    return status(request, id, project)
+
+
+@router.get("/cycles/{id}/waivers", response=dict[str, str])
+def list_waivable(request: Call, id: str, project: str = "") -> Any:
+    """The requirements that could be waived now, each with the subject that a waiver must name."""
+    cycle, verdict = cycles.look(access.cycle(request.auth, id, project))
+    return {r.key: waivers.subject(cycle, r) for r in verdict.requirements if r.waivable}
+
+
+@router.post("/cycles/{id}/waivers", response=CycleOut)
+def waive(request: Call, id: str, data: WaiverIn, project: str = "") -> Any:
+    """Waive one requirement, with a reason. Only a person can."""
+    cycle = access.cycle(request.auth, id, project)
+    waivers.waive(request.auth, cycle, data.requirement, data.reason, data.subject)
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/land", response=CycleOut)
+def land(request: Call, id: str, project: str = "") -> Any:
+    """Put accepted work on the target, after verifying it again if the target has moved. Wait on `landing`."""
+    cycle = access.cycle(request.auth, id, project)
+    landing.ask_to_land(request.auth, cycle)
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/hold", response=CycleOut)
+def hold(request: Call, id: str, data: ReasonIn, project: str = "") -> Any:
+    """Hold a cycle. Nothing is checked or landed until a person reopens it."""
+    cycles.halt(request.auth, access.cycle(request.auth, id, project), "held", data.reason)
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/cancel", response=CycleOut)
+def cancel(request: Call, id: str, data: ReasonIn, project: str = "") -> Any:
+    """Cancel a cycle. Its runs stop and its requests leave the queue."""
+    cycles.halt(request.auth, access.cycle(request.auth, id, project), "cancelled", data.reason)
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/reopen", response=CycleOut)
+def reopen(request: Call, id: str, project: str = "") -> Any:
+    """Reopen a held or cancelled cycle. Only a person can."""
+    cycles.reopen(request.auth, access.cycle(request.auth, id, project))
+    return status(request, id, project)

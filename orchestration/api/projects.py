@@ -1,0 +1,106 @@
+from typing import Any
+
+from ninja import Router
+
+from orchestration.actions import accounts, projects, target
+from orchestration.models import Project
+from orchestration.queries import access
+from orchestration.queries.cycles import unacknowledged
+from orchestration.rules.conventions import Conventions, Strict, overridden, parse
+from orchestration.rules.errors import Problem
+
+from .auth import Call
+from .schemas import Items, Number, ProjectOut
+
+router = Router(tags=["projects"])
+
+
+class ConventionsIn(Strict):
+    setup: str | None = None
+    verify: str | None = None
+    ui: list[str] | None = None
+    conventions: dict[str, Any] = {}
+    secrets: dict[str, str | None] = {}
+
+    def on_top_of(self, old: Conventions) -> Conventions:
+        changes = self.conventions | ({} if self.ui is None else {"ui": self.ui})
+        new = parse(Conventions, old.model_dump() | changes)
+        new.contract = old.contract | new.contract
+        checks = overridden(new.checks, self.setup, self.verify)
+        return new.model_copy(update={"checks": old.checks}).with_checks(checks)
+
+
+class ProjectIn(ConventionsIn):
+    slug: str = ""
+    repository: str
+    target_branch: str = ""
+    access_token: str = ""
+
+
+class TokenIn(Strict):
+    name: str
+    roles: list[str]
+
+
+class StraysIn(Strict):
+    ids: list[Number]
+
+
+def _out(call: Call, project: Project) -> dict[str, Any]:
+    conventions = project.conventions.model_dump(exclude=set() if call.auth.is_person else {"variables"})
+    fields = {name: getattr(project, name) for name in ("slug", "repository", "target_branch", "state")}
+    return fields | {"conventions": conventions, "secrets": sorted(project.secrets)}
+
+
+@router.get("/projects", response=Items[ProjectOut])
+def list_projects(request: Call) -> Any:
+    """The projects that the caller can see. A token sees one."""
+    items = [_out(request, project) for project in access.projects(request.auth)]
+    return {"items": items, "count": len(items)}
+
+
+@router.post("/projects", response=ProjectOut)
+def add_project(request: Call, data: ProjectIn) -> Any:
+    """Add a repository, and confirm the proposed conventions with these on top. Returns when it is ready."""
+    request.auth.require_person("add a repository")
+    data.on_top_of(Conventions())  # Refuse bad conventions before a long copy.
+    project = projects.add_project(
+        request.auth, data.repository, data.slug, data.target_branch, data.access_token, now=True
+    )
+    try:
+        projects.confirm_conventions(request.auth, project, data.on_top_of(project.conventions), data.secrets)
+    except Problem:
+        projects.remove_project(request.auth, project)
+        raise
+    return _out(request, access.project(request.auth, project.slug))
+
+
+@router.patch("/projects/{slug}", response=ProjectOut)
+def change_conventions(request: Call, slug: str, data: ConventionsIn) -> Any:
+    """Confirm changes to the conventions. A secret set to null is removed."""
+    project = access.project(request.auth, slug)
+    projects.confirm_conventions(request.auth, project, data.on_top_of(project.conventions), data.secrets)
+    return _out(request, access.project(request.auth, slug))
+
+
+@router.post("/projects/{slug}/tokens", response=dict[str, str])
+def create_token(request: Call, slug: str, data: TokenIn) -> Any:
+    """Make an agent's token. It is shown this once."""
+    return {"token": accounts.create_token(request.auth, access.project(request.auth, slug), data.name, data.roles)}
+
+
+@router.get("/projects/{slug}/commits", response=Items[dict[str, Any]])
+def list_bypassing_commits(request: Call, slug: str) -> Any:
+    """Commits that reached the target without the gate, and that nobody has acknowledged."""
+    request.auth.require_person("list the commits that bypassed the gate")
+    items = list(
+        unacknowledged(access.project(request.auth, slug)).values("id", "commit", "subject", "author", "files")
+    )
+    return {"items": items, "count": len(items)}
+
+
+@router.post("/projects/{slug}/commits", response=dict[str, bool])
+def acknowledge_commits(request: Call, slug: str, data: StraysIn) -> Any:
+    """Acknowledge such commits as a person's own."""
+    target.acknowledge(request.auth, access.project(request.auth, slug), data.ids)
+    return {"ok": True}

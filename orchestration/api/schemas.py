@@ -1,0 +1,118 @@
+"""What the API answers. What it accepts stands beside each operation."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from orchestration.rules.brief import Brief
+
+Item = TypeVar("Item")
+State = Literal["accepted", "blocked", "waiting"]
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+PageSize = Annotated[int, Field(ge=1, le=1_000)]
+
+
+class Items(BaseModel, Generic[Item]):
+    items: list[Item]
+    count: int
+
+
+class RequirementOut(BaseModel):
+    key: str
+    status: Literal["pass", "fail", "running", "waiting", "unknown", "stale", "waived"]
+    reason: str
+    next: str | None
+    paths: list[str] = Field(description="The files at fault, for `boundary` and `protected`.")
+
+
+class DecisionOut(BaseModel):
+    request: int
+    kind: str
+    outcome: Literal["approve", "reject", "revise", "revoke"]
+    option: str
+    note: str
+    by: str
+    event: int
+
+
+class CycleRow(BaseModel):
+    id: str
+    project: str
+    title: str
+    branch: str
+    stage: str
+    head: str | None
+    next: str | None
+
+
+class CycleOut(CycleRow):
+    target_branch: str
+    after: list[str]
+    state: State
+    ok: bool = Field(description="True only when every requirement is passed or waived.")
+    requirements: list[RequirementOut]
+    next_actor: str | None
+    warnings: list[str]
+    revision: str
+    running: bool
+    decision: DecisionOut | None
+    decision_is_news: bool = Field(description="Nothing was submitted or revised since `decision`.")
+    branch_tips: list[str]
+    landing: bool
+    landed: str | None
+    url: str
+    event: int = Field(description="Pass this as `after`, with `wait`, to hear of the next change.")
+
+
+class BriefOut(BaseModel):
+    id: str
+    branch: str
+    number: int
+    digest: str
+    brief: Brief
+    contract: dict[str, str]
+    already_dirty: dict[str, str]
+
+
+class RequestOut(BaseModel):
+    id: int
+    kind: str
+    project: str
+    cycle: str | None
+    subject: str
+    state: Literal["open", "decided", "withdrawn"]
+    text: str
+    options: list[str]
+    exceptions: list[int] = Field(description="Approving grants these, and must name them in `grants`.")
+    decision: DecisionOut | None
+    created_at: datetime
+    url: str
+
+
+class RunOut(BaseModel):
+    id: int
+    kind: str
+    commit: str
+    command: str | None
+    directory: str | None
+    attempt: int
+    state: str
+    exit_code: int | None
+    seconds: float
+    problem: str
+    remedy: str
+    isolation: str
+    toolchain: list[str]
+    notes: list[str]
+    current: bool
+
+
+class ProjectOut(BaseModel):
+    slug: str
+    repository: str
+    target_branch: str
+    state: str
+    conventions: dict[str, Any]
+    secrets: list[str] = Field(description="Names only.")

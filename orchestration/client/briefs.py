@@ -1,0 +1,129 @@
+"""Commands that write and read briefs."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from orchestration.formats.status import status_text
+from orchestration.formats.text import visible
+from orchestration.git.workspace import Workspace
+from orchestration.rules.errors import BadInput, GitFailed, Problem
+
+from .api import Api
+from .console import PASSED, read_text, say
+from .cycles import Document, cycle_id, report
+
+LETTERS = {
+    "gamma": "coordinator",
+    "alpha": "writer",
+    "beta": "reviewer",
+    "γ": "coordinator",
+    "α": "writer",
+    "β": "reviewer",
+}
+
+
+def _draft(args: Namespace) -> dict[str, Any]:
+    return {
+        **{name: getattr(args, name) for name in ("title", "verify", "setup", "issue", "plan", "base")},
+        "boundary": args.boundary and "\n".join(args.boundary),
+        "forbidden": args.forbid and "\n".join(args.forbid),
+        "path": "full" if args.full else None,
+        "file": read_text(args.file) if args.file else None,
+    }
+
+
+def open_cycle(args: Namespace) -> int:
+    api, here = Api.connected(), Workspace(".")
+    if args.switch or args.worktree is not None:
+        here.required()
+    dirty = here.dirty_versions() if here.common_dir and args.worktree is None else None
+    cycle = api.call(
+        "open_cycle", id=args.id, branch=args.branch, after=args.after or None, already_dirty=dirty, **_draft(args)
+    )
+    lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
+    try:
+        if args.switch:
+            here.as_user().run("switch", "--quiet", *_branch_arguments(api, here, cycle, "-c"))
+            lines.append(f"switched to {cycle['branch']}")
+        elif args.worktree is not None:
+            top = here.location("--show-toplevel")
+            folder = Path(args.worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve()
+            here.as_user().run("worktree", "add", "--quiet", str(folder), *_branch_arguments(api, here, cycle, "-b"))
+            cycle["worktree"] = str(folder)
+            lines.append(f"checked out {cycle['branch']} in {folder}")
+    except GitFailed as error:
+        raise Problem(
+            f"Cycle {cycle['id']} is open, but {error.message} Make the branch {cycle['branch']} yourself."
+        ) from None
+    say(args, cycle, "\n".join([*lines, status_text(cycle)]))
+    return PASSED
+
+
+def _branch_arguments(api: Api, here: Workspace, cycle: Document, create: str) -> list[str]:
+    """A new branch starts at the target or the parent cycle, so that it carries no other cycle's work."""
+    if here.branches(cycle["branch"]):
+        return [cycle["branch"]]
+    parents = [api.call("get_cycle", id=parent) for parent in cycle["after"][-1:]]
+    names = [*(parent["branch"] for parent in parents if not parent["landed"]), cycle["target_branch"]]
+    refs = (f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin"))
+    return [create, cycle["branch"], next(filter(None, map(here.commit_id, refs)), "HEAD")]
+
+
+def revise(args: Namespace) -> int:
+    api, draft = Api.connected(), _draft(args)
+    if all(value is None for value in draft.values()):
+        raise BadInput("Say what should change, with an option or with -f. See `cyclegate revise --help`.")
+    report(args, api.call("revise_brief", id=cycle_id(api, args), **draft))
+    return PASSED
+
+
+def show(args: Namespace) -> int:
+    api = Api.connected()
+    found = api.call("get_brief", id=cycle_id(api, args))
+    brief = found["brief"]
+    rows = {**found["contract"], "Boundary": ", ".join(brief["boundary"]), "Forbidden": ", ".join(brief["forbidden"])}
+    lines = [f"cycle {found['id']}, revision {found['number']} ({found['digest'][:12]}): {brief['title']}"]
+    lines += [f"  {name}: {value}" for name, value in rows.items() if value or name in found["contract"]]
+    for check in brief["checks"]:
+        where = f" in {check['directory']}" if check["directory"] else ""
+        lines += [
+            f"  {label}{where}: {check[key]}"
+            for key, label in (("setup", "Set-up"), ("verify", "Verify"))
+            if check[key]
+        ]
+    lines.append(f"  Protected: {', '.join(brief['protected']) or 'nothing'}")
+    say(args, found, "\n".join([*lines, *(f"\n{text}" for text in (brief["issue"], brief["plan"]) if text)]))
+    return PASSED
+
+
+def prompt(args: Namespace) -> int:
+    api = Api.connected()
+    found = api.call("dispatch", id=cycle_id(api, args), role=LETTERS.get(args.role.lower(), args.role.lower()))
+    say(args, found, found["prompt"].removesuffix("\n"))
+    return PASSED
+
+
+def guide(args: Namespace) -> int:
+    text = (Path(__file__).parent.parent / "formats/guides" / f"{args.name}.md").read_text(encoding="utf-8")
+    say(args, {"name": args.name, "text": text}, text.removesuffix("\n"))
+    return PASSED
+
+
+def issue(args: Namespace) -> int:
+    api = Api.connected()
+    found = api.call("get_issue", id=cycle_id(api, args))
+    if not args.json:
+        comments = [f"{comment['author']['login']}: {comment['body']}" for comment in found["comments"]]
+        print(
+            visible(
+                "\n\n".join(filter(None, (f"{found['title']} ({found['state'].lower()})", found["body"], *comments)))
+            )
+        )
+        return PASSED
+    fields = list(found) if args.json is True else args.json.split(",")
+    if unknown := [field for field in fields if field not in found]:
+        raise BadInput(f"An issue has no field {unknown[0]!r}. Use: {', '.join(found)}.")
+    print(json.dumps({field: found[field] for field in fields}, ensure_ascii=False))
+    return PASSED

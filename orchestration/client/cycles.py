@@ -1,0 +1,180 @@
+"""Commands that follow a cycle: status, waiting, questions and landing."""
+
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from orchestration.formats.status import decision_text, status_text
+from orchestration.formats.text import visible_line
+from orchestration.git.workspace import Workspace
+from orchestration.rules.errors import BadInput
+from orchestration.rules.words import some
+
+from .api import Api, Unreachable
+from .console import EXIT_CODES, FAILED, PASSED, WAITING, complain, say
+
+Document = dict[str, Any]
+POLL_SECONDS = 45
+AGENTS = ("writer", "coordinator")
+
+
+def cycles_on_this_branch(api: Api) -> tuple[str, list[Document]]:
+    """The open ones, or else the one that ended last."""
+    here = Workspace(".")
+    branch = here.current_branch() if here.common_dir else ""
+    found = api.call("list_cycles", branch=branch, stage="all")["items"] if branch else []
+    return branch, [cycle for cycle in found if cycle["stage"] not in ("landed", "cancelled")] or found[:1]
+
+
+def cycle_id(api: Api, args: Namespace) -> str:
+    if args.id:
+        return str(args.id)
+    branch, found = cycles_on_this_branch(api)
+    if len(found) == 1:
+        return str(found[0]["id"])
+    if found:
+        raise BadInput(f"Several cycles use the branch {branch}: {some([c['id'] for c in found], 10)}. Name one.")
+    where = f"No cycle uses the branch {branch}" if branch else "There is no branch here to find the cycle by"
+    raise BadInput(f"{where}. Name the cycle (`cyclegate list` shows them), or open one with `cyclegate open`.")
+
+
+def with_local_tip(api: Api, cycle: Document) -> Document:
+    """The server may not see this clone, so tell it if the branch here has moved on from what was submitted."""
+    here = Workspace(".")
+    tip = here.branches(cycle["branch"]).get(cycle["branch"]) if cycle["head"] and here.common_dir else None
+    if tip and tip not in (cycle["head"], *cycle["branch_tips"]):
+        return dict(api.call("get_cycle", id=cycle["id"], tip=tip))
+    return cycle
+
+
+def report(args: Namespace, cycle: Document, *, with_decision: bool = False) -> int:
+    lead = f"{decision_text(cycle['decision'])}\n" if with_decision and cycle["decision"] else ""
+    say(args, cycle, lead + status_text(cycle))
+    return EXIT_CODES[cycle["state"]]
+
+
+def poll(
+    now: Document, done: Callable[[Document], bool], ask: Callable[[Document, float], Document], timeout: float | None
+) -> Document:
+    """Ask until done or out of time. The server may restart meanwhile: all that we wait for is in its database."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    away = False
+    while not done(now) and (left := deadline - time.monotonic()) > 0:
+        try:
+            now, away = ask(now, round(min(left, POLL_SECONDS), 3)), False
+        except Unreachable:
+            if not away:
+                complain("The server is not answering. Still waiting.")
+            away = True
+            time.sleep(min(left, 0.25))
+    return now
+
+
+def wait_until(api: Api, cycle: Document, done: Callable[[Document], bool], timeout: float | None) -> Document:
+    return poll(
+        cycle, done, lambda now, wait: api.call("get_cycle", id=now["id"], after=now["event"], wait=wait), timeout
+    )
+
+
+def wait_for_runs(api: Api, cycle: Document, args: Namespace) -> int:
+    cycle = wait_until(api, cycle, lambda now: not now["running"], args.timeout)
+    code = report(args, cycle)
+    return WAITING if cycle["running"] and code == PASSED else code
+
+
+def status(args: Namespace) -> int:
+    api = Api.connected()
+    return report(args, with_local_tip(api, api.call("get_cycle", id=cycle_id(api, args))))
+
+
+def wait(args: Namespace) -> int:
+    api = Api.connected()
+    if args.request:
+        return _wait_for_answer(api, api.call("get_request", id=args.request), args)
+    first = api.call("get_cycle", id=cycle_id(api, args))
+
+    def just_decided(cycle: Document) -> bool:
+        return cycle["decision"] is not None and cycle["decision"]["event"] > first["event"]
+
+    def done(cycle: Document) -> bool:
+        ours = cycle["next_actor"] in AGENTS and cycle["stage"] != "checking"
+        return (
+            cycle["stage"] in ("accepted", "landed", "held", "cancelled")
+            or just_decided(cycle)
+            or (ours and (cycle["state"] == "blocked" or cycle["decision_is_news"]))
+        )
+
+    cycle = wait_until(api, first, done, args.timeout)
+    code = report(
+        args,
+        with_local_tip(api, cycle) if cycle["ok"] else cycle,
+        with_decision=cycle["decision_is_news"] or just_decided(cycle),
+    )
+    return code if done(cycle) else WAITING
+
+
+def ask(args: Namespace) -> int:
+    api = Api.connected()
+    if not args.id:
+        here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ("landed", "cancelled")]
+        args.id = here[0]["id"] if len(here) == 1 else None
+    request = api.call("ask", question=args.question, options=args.option, cycle=args.id)
+    if args.wait:
+        return _wait_for_answer(api, request, args)
+    say(
+        args,
+        request,
+        f"request {request['id']} is in the operator's queue\nnext: `cyclegate wait --request {request['id']}`",
+    )
+    return PASSED
+
+
+def _wait_for_answer(api: Api, request: Document, args: Namespace) -> int:
+    request = poll(
+        request,
+        lambda now: now["state"] != "open",
+        lambda now, wait: api.call("get_request", id=now["id"], wait=wait),
+        args.timeout,
+    )
+    if request["state"] == "open":
+        say(
+            args,
+            request,
+            f"request {request['id']} has no answer yet\nnext: `cyclegate wait --request {request['id']}`",
+        )
+        return WAITING
+    decision = request["decision"]
+    say(args, request, decision_text(decision) if decision else f"request {request['id']} was withdrawn")
+    return PASSED if decision and decision["outcome"] == "approve" else FAILED
+
+
+def list_cycles(args: Namespace) -> int:
+    found = Api.connected().call("list_cycles", stage=args.stage, q=" ".join(args.words), limit=1_000)
+    lines = [f"{cycle['id']:<6} {cycle['stage']:<10} {visible_line(cycle['title'])}" for cycle in found["items"]]
+    if found["count"] > len(lines):
+        lines.append(f"... and {found['count'] - len(lines):,} more. Narrow it with a word or --stage.")
+    say(args, found, "\n".join(lines) or "No cycles match.")
+    return PASSED
+
+
+def land(args: Namespace) -> int:
+    api = Api.connected()
+    cycle = wait_until(api, api.call("land", id=cycle_id(api, args)), lambda now: not now["landing"], args.timeout)
+    report(args, cycle)
+    return WAITING if cycle["landing"] else PASSED if cycle["landed"] and cycle["ok"] else FAILED
+
+
+def hold(args: Namespace) -> int:
+    return _halt("hold", args)
+
+
+def cancel(args: Namespace) -> int:
+    return _halt("cancel", args)
+
+
+def _halt(operation: str, args: Namespace) -> int:
+    api = Api.connected()
+    cycle = api.call(operation, id=cycle_id(api, args), reason=args.reason)
+    say(args, cycle, f"cycle {cycle['id']}: {cycle['stage']}")
+    return PASSED

@@ -1,0 +1,51 @@
+"""Connecting a repository to a server, and making git ask the gate."""
+
+import json
+import os
+import shlex
+import sys
+import tempfile
+from argparse import Namespace
+
+from orchestration.git.workspace import Workspace
+from orchestration.rules.errors import BadInput, Refused
+
+from .api import Api, connections_file, saved_connections
+from .console import PASSED, say
+
+MARK = "# Installed by `cyclegate install-hook`."
+
+
+def connect(args: Namespace) -> int:
+    here = Workspace(".").required()
+    api = Api(args.url, args.token or sys.stdin.readline())
+    project = api.call("list_projects")["items"][0]
+    connections = saved_connections() | {str(here.common_dir): {"url": api.url, "token": api.token}}
+    folder = os.path.dirname(connections_file())
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # readable by its owner alone
+            json.dump(connections, file, indent=2)
+        os.replace(file.name, connections_file())
+    except OSError as error:
+        raise BadInput(f"Cannot write {connections_file()}: {error.strerror}. Set CYCLEGATE_TOKEN instead.") from None
+    text = f"connected to {project['slug']} at {api.url}\nnext: `cyclegate open \"Title\" --boundary 'src/**' --switch`"
+    say(args, {"project": project["slug"], "url": api.url}, text)
+    return PASSED
+
+
+def install_hook(args: Namespace) -> int:
+    Api.connected().call("list_projects")  # A hook that cannot reach the server would stop every push.
+    here = Workspace(".").required().as_user()
+    file = here.location("--git-common-dir") / "hooks" / args.hook
+    if configured := here.text("config", "--type=path", "core.hooksPath", ok=(0, 1)):
+        raise Refused(
+            f"This repository keeps its hooks in {configured}. Add `cyclegate gate --hook` to its {args.hook}."
+        )
+    if file.exists() and MARK.encode() not in file.read_bytes():
+        raise Refused(f"{file} exists. Add `cyclegate gate --hook` to it, with the hook's standard input.")
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(f"#!/bin/sh\n{MARK}\nexec {shlex.quote(sys.executable)} -P -m orchestration.client gate --hook\n")
+    file.chmod(0o755)
+    say(args, {"hook": str(file)}, f"installed {file}")
+    return PASSED

@@ -1,0 +1,102 @@
+"""Commands that hand commits to the server: submit, exception and gate."""
+
+import sys
+import tempfile
+from argparse import Namespace
+from typing import Any
+
+from orchestration.formats.status import status_text
+from orchestration.git.workspace import Workspace
+from orchestration.rules.errors import BadInput, Problem, Refused
+from orchestration.rules.globs import split_patterns
+from orchestration.rules.words import count, short, some
+
+from .api import Api
+from .console import EXIT_CODES, PASSED, complain, say
+from .cycles import Document, cycle_id, report, wait_for_runs
+
+
+def _call_with_commit(api: Api, here: Workspace, operation: str, **arguments: Any) -> Document:
+    """If the server cannot reach the commit, send it."""
+    try:
+        return dict(api.call(operation, **arguments))
+    except Problem as problem:
+        if problem.code != "commit_unreachable" or not here.common_dir or not here.commit_id(arguments["commit"]):
+            raise
+        with tempfile.TemporaryFile() as bundle:
+            here.write_bundle(arguments["commit"], problem.data["have"], bundle)
+            api.call("upload_bundle", upload=bundle)
+    return dict(api.call(operation, **arguments))
+
+
+def submit(args: Namespace) -> int:
+    api, here = Api.connected(), Workspace(".")
+    if args.all and not args.uncommitted:
+        raise BadInput("--all goes with --uncommitted.")
+    pinned = api.call("get_brief", id=cycle_id(api, args))
+    # Outside a repository, the server looks the name up in the project's.
+    work = _pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
+    cycle = _call_with_commit(
+        api, here, "submit", id=pinned["id"], summary=args.summary, exit_code=args.exit_code, **work
+    )
+    if args.wait:
+        return wait_for_runs(api, cycle, args)
+    say(args, cycle, f"submitted {short(cycle['head'])} for cycle {cycle['id']}\nnext: `cyclegate wait {cycle['id']}`")
+    return PASSED
+
+
+def _pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
+    branch, current = pinned["branch"], here.current_branch()
+    tip = here.branches(branch).get(branch)
+    work: dict[str, Any] = {"tip": tip}
+    if tip is None and current and not args.commit:  # The cycle's branch was never made, so the work is on this one.
+        work = {"tip": here.resolve("HEAD"), "branch": current}
+    if args.uncommitted:
+        commit, left_out = here.snapshot(pinned["brief"]["title"], None if args.all else pinned["already_dirty"])
+        if left_out:
+            complain(
+                f"note: left out what was already dirty when the cycle opened: {some(left_out, 5)}. --all includes it."
+            )
+        return work | {"commit": commit}
+    commit = here.resolve(args.commit) if args.commit else tip or here.resolve("HEAD")
+    dirty = here.uncommitted() if commit == here.commit_id("HEAD") else []
+    if dirty:
+        complain(
+            f"warning: {count(len(dirty), 'uncommitted file')} not submitted: {some(dirty, 5)}. "
+            "Commit, or use --uncommitted."
+        )
+    return work | {"commit": commit, "uncommitted": dirty[:100]}
+
+
+def exception(args: Namespace) -> int:
+    api = Api.connected()
+    widen = split_patterns(args.widen or "")
+    report(args, api.call("ask_exception", id=cycle_id(api, args), reason=args.reason, waive=args.waive, widen=widen))
+    return PASSED
+
+
+def gate(args: Namespace) -> int:
+    api, here = Api.connected(), Workspace(".")
+    if args.hook:
+        return max([_rule(api, here, args, new, old) for old, new in _pushes(api)], default=PASSED)
+    commit, since = (here.resolve(name) if name and here.common_dir else name for name in (args.revision, args.since))
+    return _rule(api, here, args, commit, since)
+
+
+def _rule(api: Api, here: Workspace, args: Namespace, commit: str, since: str | None) -> int:
+    ruling = _call_with_commit(api, here, "gate", commit=commit, since=since)
+    say(args, ruling, ruling["reason"] + (f"\n{status_text(ruling['cycle'])}" if ruling["cycle"] else ""))
+    return EXIT_CODES[ruling["state"]]
+
+
+def _pushes(api: Api) -> list[tuple[str, str]]:
+    """The old and new tip of each push to the target. Both kinds of hook get one line for each ref."""
+    lines = [line.split() for line in sys.stdin if line.strip()]
+    if any(len(fields) not in (3, 4) for fields in lines):
+        raise BadInput("--hook reads what git gives a pre-push or pre-receive hook. Use `cyclegate gate REV` by hand.")
+    updates = [(fields[3], fields[1], fields[2]) if len(fields) == 4 else tuple(fields) for fields in lines]
+    target = api.call("list_projects")["items"][0]["target_branch"]
+    pushes = [(old, new) for old, new, ref in updates if ref == f"refs/heads/{target}"]
+    if any(not new.strip("0") for _, new in pushes):
+        raise Refused(f"This push would delete {target}.")
+    return pushes

@@ -1,0 +1,161 @@
+"""The server's processes. Each is started as `python -m orchestration.site.parts NAME`."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+
+import django
+
+from orchestration.rules.errors import BadInput, Problem
+
+
+def prepare() -> None:
+    """Migrate, and print the address to open."""
+    from django.conf import settings
+    from django.contrib.auth.models import User
+    from django.db import DatabaseError
+
+    from orchestration.actions.accounts import setup_code
+    from orchestration.models import Heartbeat
+
+    from .celery import app
+
+    try:
+        migrate()
+        Heartbeat.objects.all().delete()  # /healthz must not speak for the last start's workers.
+        first_run = not User.objects.exists()
+    except DatabaseError as error:
+        raise BadInput(f"Cannot use the database: {' '.join(str(error).split())}. Check DATABASE_URL.") from None
+    if settings.REDIS_URL:
+        try:
+            app.connection_for_write().ensure_connection(max_retries=0).release()
+        except Exception as error:
+            raise BadInput(f"Cannot reach Redis: {error} Check REDIS_URL, and that Redis is running.") from None
+    shutil.rmtree(settings.HOME / "spool", ignore_errors=True)  # The sweep sends again whatever still matters.
+    print(f"{settings.BASE_URL}/setup/{setup_code()}/ (create your account)" if first_run else f"{settings.BASE_URL}/")
+
+
+def migrate() -> None:
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def web() -> None:
+    import uvicorn
+    from django.urls import get_resolver
+
+    from .asgi import Front
+
+    front = Front()
+    get_resolver().check()  # Loads the views now, and not during someone's first request.
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            front.closing.set()  # Waiters get their answer now, and ask the next server.
+            await asyncio.sleep(0)
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        front,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    Server(config).run(sockets=[socket.socket(fileno=int(os.environ["CYCLEGATE_SOCKET"]))])
+
+
+def _worker(queue: str, threads: int) -> None:
+    # Threads, since all slow work is a child process with a time limit of its own, and forks would double the memory.
+    from .celery import app
+
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")  # Its advice names no option of ours.
+    options = ["--queues", queue, "--hostname", f"{queue}@%h", "--pool", "threads", "--concurrency", str(threads)]
+    app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+
+
+def desk() -> None:
+    """Everything but checks, and the scheduler: as a thread, since a process of its own would cost 70 MB."""
+    from celery import beat, signals
+
+    from .celery import app
+
+    def schedule() -> None:
+        try:
+            beat.Service(app, scheduler_cls=beat.Scheduler).start()
+        finally:
+            os.kill(os.getpid(), signal.SIGTERM)  # The supervisor then starts both again.
+
+    signals.worker_ready.connect(lambda **_: threading.Thread(target=schedule, daemon=True).start(), weak=False)
+    _worker("desk", 6)
+
+
+def checks() -> None:
+    from contextlib import ExitStack
+
+    from celery import signals
+    from django.conf import settings
+
+    from orchestration.workers import sandbox, sweeps, tasks, verification
+
+    def beat() -> None:
+        sweeps.beat("checks", sandbox.isolation())
+
+    with ExitStack() as stack:
+
+        def ready(**_: object) -> None:
+            beat()
+            stack.enter_context(tasks.every(5, beat))
+
+        signals.worker_ready.connect(ready)
+        signals.worker_shutting_down.connect(lambda **_: verification.shutting_down.set(), weak=False)
+        _worker("checks", settings.CHECKS_AT_ONCE)
+
+
+def manage() -> None:
+    from django.core.management import execute_from_command_line
+
+    if sys.argv[2:3] in (["createsuperuser"], ["changepassword"], ["audit"]):
+        migrate()  # So that an operator can be made before the first start.
+    execute_from_command_line(["cyclegate manage", *sys.argv[2:]])
+
+
+def _end_with_supervisor() -> None:
+    """Standard input is a pipe from the supervisor, which closes even if it is killed."""
+    while os.read(0, 1):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (prepare, web, desk, checks, manage)}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "orchestration.site.settings"
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load every view into every worker.
+    if os.environ.pop("CYCLEGATE_SUPERVISED", ""):
+        threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    try:
+        django.setup()
+        PARTS[sys.argv[1]]()
+    except Problem as problem:
+        print(f"error: {problem.message}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""Every setting comes from the environment. A bad one stops start-up, and names its variable."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from orchestration.rules.errors import BadInput
+from orchestration.rules.limits import LIMITS, limit, whole_number
+
+from .home import DEFAULT_PORT, data_home, secret_key
+
+
+def url_setting(variable: str, example: str, *schemes: str) -> str:
+    """The value is left out of the message, since it may hold a password."""
+    value = os.environ.get(variable, "").strip()
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in schemes and value.startswith(f"{parts.scheme}://") and parts.port != 0
+        valid = valid and bool(parts.hostname or parts.scheme.startswith(("postgres", "sqlite")))
+    except ValueError:
+        valid = False
+    if value and not valid:
+        raise BadInput(f"{variable} is not a URL that Cyclegate can use. Write it as {example}, or unset it.")
+    return value
+
+
+def choice(variable: str, *choices: str) -> str:
+    value = (os.environ.get(variable) or choices[0]).lower()
+    if value not in choices:
+        raise BadInput(f"{variable} is {value!r}. Set it to {' or '.join(choices)}.")
+    return value
+
+
+HOME = data_home()
+SECRET_KEY = os.environ.get("CYCLEGATE_SECRET_KEY") or secret_key(HOME)
+PORT = whole_number("CYCLEGATE_PORT", DEFAULT_PORT)
+BASE_URL = (
+    url_setting("CYCLEGATE_BASE_URL", "https://cyclegate.example.org", "http", "https").rstrip("/")
+    or f"http://127.0.0.1:{PORT}"
+)
+SANDBOX = choice("CYCLEGATE_SANDBOX", "on", "off") == "on"
+CHECKS_AT_ONCE = whole_number("CYCLEGATE_CHECKS_AT_ONCE", 4)
+for name in LIMITS:
+    limit(name)
+
+# A wheel carries these folders inside the package; a clone has them beside it.
+PACKAGE = Path(__file__).resolve().parent.parent
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+database_url = url_setting("DATABASE_URL", "postgres://user:password@host/name", "postgres", "postgresql", "sqlite")
+database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "cyclegate.sqlite3")}
+database = environ.Env.db_url_config(database_url) if database_url else database
+PRIVATE_PATHS = [HOME]  # hidden from every sandboxed command
+if database["ENGINE"].endswith("sqlite3"):
+    database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",  # A read that turns into a write would otherwise fail as busy.
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+    if not Path(database["NAME"]).is_relative_to(HOME):
+        PRIVATE_PATHS += [Path(f"{database['NAME']}{suffix}") for suffix in ("", "-wal", "-shm")]
+else:
+    database["OPTIONS"] = {"connect_timeout": 10, **database.get("OPTIONS", {})}
+DATABASES = {"default": database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+REDIS_URL = url_setting("REDIS_URL", "redis://host:6379/0", "redis", "rediss")
+
+email_url = url_setting("EMAIL_URL", "smtp+tls://user:password@host:587", "smtp", "smtp+tls", "smtp+ssl")
+SENDS_MAIL = bool(email_url)
+if email_url:
+    globals().update({key: value for key, value in environ.Env.email_url_config(email_url).items() if value})
+    EMAIL_PORT = urlsplit(email_url).port or {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}[urlsplit(email_url).scheme]
+EMAIL_TIMEOUT = 30
+DEFAULT_FROM_EMAIL = os.environ.get("EMAIL_FROM") or "Cyclegate <cyclegate@localhost>"
+
+# Exact hosts, checked on every request, so that a page elsewhere cannot reach us by rebinding its own name.
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(BASE_URL).hostname or ""]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
+# Cookies ignore ports, so Django's usual names would collide with the user's own projects on localhost.
+SESSION_COOKIE_NAME = "cyclegate_session"
+CSRF_FAILURE_VIEW = "orchestration.web.errors.csrf_failure"
+DATA_UPLOAD_MAX_MEMORY_SIZE = limit("body")
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "orchestration",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "orchestration.web.middleware.guard",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "orchestration.site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+                "orchestration.web.pages.frame",
+            ],
+            "builtins": ["orchestration.web.filters"],
+        },
+    }
+]
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 365 * 24 * 3600  # Each link carries a hash of the file.
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "filters": {
+        # /healthz answers 503 during every start, and that is no error.
+        "quiet": {"()": "django.utils.log.CallbackFilter", "callback": lambda r: getattr(r, "status_code", 0) != 503}
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["quiet"]}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    # A refused request is the client's to read, not the operator's.
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "django.request": {"level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},
+    },
+}

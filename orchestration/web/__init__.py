@@ -1,0 +1,1 @@
+"""The pages. Each view parses, calls an action or a query, and renders."""

@@ -1,0 +1,134 @@
+"""The list of cycles, and one cycle: its gate on top, and a tab below."""
+
+from itertools import pairwise
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from orchestration.actions import briefs, cycles, landing, runs, submissions, target, waivers
+from orchestration.models import Cycle, Dispatch, Event, Request, Run
+from orchestration.queries import access
+from orchestration.queries.cycles import current_checks, prompt_setting, search, strays_beside, unacknowledged, warnings
+from orchestration.queries.gate import moved_to, standing_decisions, verdict_for
+from orchestration.rules.brief import differences
+from orchestration.rules.contract import unpinned
+from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
+from orchestration.rules.verdict import STAGES, Verdict
+
+from . import diffs
+from .briefs import prompt_views
+from .pages import Visit, number, page, paged
+from .queue import card
+from .runs import run_view
+
+TABS = ("brief", "prompts", "diff", "checks", "timeline")
+
+
+@page("GET")
+def index(request: Visit) -> HttpResponse:
+    stage, words = request.GET.get("stage", "open"), request.GET.get("q", "")
+    found = search(access.cycles(request.actor, request.GET.get("project", "")), stage, words)
+    columns = ("key", "title", "stage", "blocked", "next_actor", "next_action", "changed_at", "landed_accepted")
+    context = {
+        "page": paged(request, found.values(*columns, "project__slug")),
+        "projects": access.projects(request.actor),
+        "stages": ("open", "blocked", *STAGES, "all"),
+        "stage": stage,
+        "any_cycles": Cycle.objects.exists,
+    }
+    return render(request, "cycles/index.html", context)
+
+
+@page("GET", "POST")
+def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
+    cycle = access.cycle(request.actor, key, slug)
+    tab = tab or ("diff" if cycle.submission else "brief")
+    if tab not in TABS:
+        raise NotFound(f"A cycle has no tab called {tab}.")
+    refusal = None
+    if request.method == "POST":
+        try:
+            _act(request, cycle)
+            return redirect(request.get_full_path())
+        except Problem as problem:
+            refusal, cycle = problem, access.cycle(request.actor, key, slug)
+    try:
+        verdict = verdict_for(cycle, moved_to=moved_to(cycle))
+    except GitFailed as error:
+        verdict = verdict_for(cycle, unreadable=error.message)
+    checks = current_checks(cycle)
+    waiting = cycle.requests.filter(state=Request.State.OPEN).select_related(
+        "project", "cycle__project", "revision", "inspection"
+    )
+    own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
+    context = {
+        "cycle": cycle,
+        "brief": cycle.brief,
+        "verdict": verdict,
+        "blocked": verdict.state == "blocked",
+        "gate": [
+            (r, waivers.subject(cycle, r) if r.waivable and not cycle.halt else "")
+            for r in verdict.requirements
+            if r.reason != "needs a submission"
+        ],
+        "cards": [card(asked) for asked in waiting.order_by("id")],
+        "checks": checks,
+        "warnings": warnings(cycle, checks),
+        "strays": [] if cycle.landed or verdict.ask or not cycle.submission else strays_beside(cycle),
+        "own_commits": [stray for stray in unacknowledged(cycle.project) if stray.commit in own] if own else [],
+        "decisions": {
+            d.request.kind: d for d in standing_decisions(cycle) if d.revision_id == cycle.current_revision_id
+        },
+        "parents": cycle.parents.select_related("project"),
+        "tab": tab,
+        "tabs": TABS,
+        "refusal": refusal,
+        "typed": request.POST,
+    }
+    context |= _tab(request, cycle, verdict, checks, tab)
+    return render(request, f"cycles/{tab}.html", context, status=422 if refusal else 200)
+
+
+def _act(request: Visit, cycle: Cycle) -> None:
+    actor, form = request.actor, request.POST
+    match form.get("do"):
+        case "waive":
+            waivers.waive(actor, cycle, form.get("requirement", ""), form.get("reason", ""), form.get("subject", ""))
+        case "submit":
+            submissions.submit(actor, cycle, form.get("commit", "").strip())
+        case "rerun":
+            runs.rerun(actor, cycle)
+        case "dispatch":
+            briefs.dispatch(actor, cycle, form.get("role", ""))
+        case "land":
+            landing.ask_to_land(actor, cycle)
+        case "held" | "cancelled" as how:
+            cycles.halt(actor, cycle, how, form.get("reason", ""))
+        case "reopen":
+            cycles.reopen(actor, cycle)
+        case "acknowledge":
+            target.acknowledge(actor, cycle.project, [number(stray) for stray in form.getlist("stray")])
+        case _:
+            raise BadInput("Nothing was done. Use one of the buttons.")
+
+
+def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab: str) -> dict[str, Any]:
+    if tab == "diff":
+        return diffs.file_list(request, cycle, verdict)
+    if tab == "timeline":
+        return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
+    if tab == "checks":
+        earlier = cycle.runs.filter(kind=Run.Kind.VERIFY).exclude(pk__in=[run.pk for run in checks]).order_by("-id")
+        return {"runs": [run_view(run, tail=200_000 // len(checks)) for run in checks], "page": paged(request, earlier)}
+    if tab == "prompts":
+        return {
+            "prompts": prompt_views(cycle.brief, prompt_setting(cycle.project, cycle.key, cycle.branch)),
+            "dispatches": Dispatch.objects.filter(revision__cycle=cycle).select_related("revision").order_by("-id"),
+        }
+    revisions = list(cycle.revisions.order_by("-number")[:21])
+    changes = [differences(old.brief, new.brief) for new, old in pairwise(revisions)]
+    return {
+        "revisions": list(zip(revisions[:20], [*changes, []], strict=False)),
+        "unpinned": unpinned(cycle.brief.contract),
+    }

@@ -1,0 +1,36 @@
+"""Every failure as a page, or under /api/ as JSON, that names the cause and the next step."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from orchestration.rules.errors import BadInput, Forbidden, NotFound, Problem
+
+HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something went wrong"}
+
+
+def explain(request: HttpRequest, problem: Problem, *, bare: bool = False) -> HttpResponse:
+    """`bare` leaves out the navigation, for when the session or the database cannot be relied on."""
+    if request.path.startswith("/api/"):
+        return JsonResponse({"error": {"code": problem.code, "message": problem.message}}, status=problem.status)
+    context = {"heading": HEADINGS.get(problem.status, "That did not work"), "message": problem.message}
+    return HttpResponse(render_to_string("error.html", context, None if bare else request), status=problem.status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return explain(request, BadInput(f"The request could not be read. {exception}"), bare=True)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return explain(request, NotFound("There is nothing at this address. Check the link."))
+
+
+def crashed(request: HttpRequest) -> HttpResponse:
+    problem = Problem("Cyclegate could not finish this. The server's log says why.", code="server_error")
+    problem.status = 500
+    return explain(request, problem, bare=True)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return explain(
+        request, Forbidden(f"The form did not come from this site, or has expired ({reason}) Go back and reload.")
+    )

@@ -1,0 +1,89 @@
+"""Forms only gather text. The rules judge it, and a refusal is shown beside its field with all that was typed."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+
+from orchestration.rules import contract
+from orchestration.rules.conventions import Check, parse
+from orchestration.rules.errors import Problem
+
+SUGGESTIONS = {
+    "cli": ["A subcommand of the existing program", "Standalone binary", "Library only", "N/A"],
+    "scoping": [contract.THE_BOUNDARY, "N/A"],
+    "binary": ["Preserve", "Replace", "Deprecate", "N/A"],
+    "dependencies": ["None new", "None"],
+    "wire": ["Preserve as-is", "Explicit shape change with migration", "N/A"],
+    "compatibility": ["Additive only", "Breaking change with a migration note"],
+}
+CHECK_FIELDS = ("directory", "setup", "verify", "when")
+
+
+def line(label: str, hint: str = "", *, mono: bool = False, placeholder: str = "") -> forms.CharField:
+    attributes = {
+        "class": "mono" if mono else "",
+        "placeholder": placeholder,
+        "spellcheck": str(not mono).lower(),
+        "autocomplete": "off",
+    }
+    return forms.CharField(label=label, help_text=hint, required=False, widget=forms.TextInput(attributes))
+
+
+def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, placeholder: str = "") -> forms.CharField:
+    attributes = {
+        "class": "mono" if mono else "",
+        "placeholder": placeholder,
+        "spellcheck": str(not mono).lower(),
+        "rows": rows,
+    }
+    return forms.CharField(label=label, help_text=hint, required=False, widget=forms.Textarea(attributes))
+
+
+class Form(forms.Form):
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            self.add_error(problem.field if problem.field in self.fields else None, problem.message)
+
+    @property
+    def status(self) -> int:
+        return 422 if self.errors else 200
+
+
+class PinningForm(Form):
+    """A form with the seven contract rows and a list of checks."""
+
+    def __init__(self, data: Any, initial: dict[str, Any], rows: Mapping[str, str], checks: list[Check]):
+        super().__init__(
+            data, initial=initial | {f"axis_{key}": rows.get(axis, "") for key, axis in contract.AXES.items()}
+        )
+        for key, axis in contract.AXES.items():
+            self.fields[f"axis_{key}"] = line(axis)
+            self.fields[f"axis_{key}"].widget.attrs["list"] = f"usual_{key}"
+        self.checks = [check.model_dump() | {"when": ", ".join(check.when)} for check in checks]
+        if data is not None:
+            columns = [data.getlist(f"check_{name}") for name in CHECK_FIELDS]
+            self.checks = [dict(zip(CHECK_FIELDS, row, strict=True)) for row in zip(*columns, strict=False)]
+        self.checks = self.checks or [dict.fromkeys(CHECK_FIELDS, "")]
+
+    def axes(self) -> list[dict[str, Any]]:
+        fields = {key: self[f"axis_{key}"] for key in contract.AXES}
+        return [
+            {
+                "key": key,
+                "field": field,
+                "usual": SUGGESTIONS.get(key, []),
+                "pinned": contract.is_pinned(field.value() or ""),
+            }
+            for key, field in fields.items()
+        ]
+
+    def typed_contract(self) -> dict[str, str]:
+        return {axis: self.cleaned_data[f"axis_{key}"] for key, axis in contract.AXES.items()}
+
+    def typed_checks(self) -> list[Check]:
+        return [parse(Check, row) for row in self.checks if any(value.strip() for value in row.values())]

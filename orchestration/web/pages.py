@@ -1,0 +1,86 @@
+"""What the pages share: who is asking, the frame around each, and live updates."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.http import require_http_methods
+from django_htmx.middleware import HtmxDetails
+
+from orchestration.models import Cycle, Request
+from orchestration.queries import access, health, history
+from orchestration.rules.boundary import ANYWHERE
+from orchestration.rules.errors import BadInput, Problem
+from orchestration.rules.roles import Actor
+
+from .errors import explain
+
+View = Callable[..., HttpResponse]
+PAGE_SIZE = 50
+SECTIONS = {"briefs": "cycles", "runs": "cycles"}  # the part of the navigation that a module's pages belong to
+
+
+class Visit(HttpRequest):
+    actor: Actor
+    event: int
+    htmx: HtmxDetails
+
+
+def page(*methods: str) -> Callable[[View], View]:
+    """A view for the signed-in operator. It changes nothing on GET."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def wrapper(request: Visit, *args: Any, **kwargs: Any) -> HttpResponse:
+            try:
+                request.actor = access.person(request.user)
+                if any("\0" in value for _, values in request.POST.lists() for value in values):
+                    raise BadInput("The form holds a NUL character. Go back, and remove it.")
+                request.event = history.head().number  # Before the view reads, so that the page misses nothing.
+                return view(request, *args, **kwargs)
+            except Problem as problem:
+                return explain(request, problem)
+
+        allowed = [*methods, *(["HEAD"] if "GET" in methods else [])]
+        return login_required(require_http_methods(allowed)(wrapper))
+
+    return decorate
+
+
+def frame(request: HttpRequest) -> dict[str, Any]:
+    if not hasattr(request, "actor"):
+        return {}
+    module = request.resolver_match.func.__module__.rpartition(".")[2] if request.resolver_match else ""
+    return {
+        "actor": request.actor,
+        "section": SECTIONS.get(module, module),
+        "waiting": cache(Request.objects.filter(state=Request.State.OPEN).count),
+        "parts": health.parts,
+        "anywhere": ANYWHERE,
+    }
+
+
+def paged(request: HttpRequest, rows: QuerySet[Any] | list[Any], size: int = PAGE_SIZE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def number(text: str | None) -> int:
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 19 else 0
+
+
+@page("GET")
+def live(request: Visit) -> HttpResponse:
+    """Answers when there is a later event, so that an open page knows to look again."""
+    response = JsonResponse({"event": request.event, "up": all(part.up for part in health.parts())})
+    cycle = Cycle.objects.filter(pk=number(request.GET.get("cycle"))).first()
+    history.hold(response, cycle, number(request.GET.get("after")), number(request.GET.get("wait")), request.event)
+    return response
+
+
+def healthz(request: HttpRequest) -> HttpResponse:
+    parts = {"web": True} | {part.key: part.up for part in health.parts()}
+    return JsonResponse({"ok": all(parts.values()), "parts": parts}, status=200 if all(parts.values()) else 503)

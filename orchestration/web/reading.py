@@ -1,0 +1,35 @@
+"""Pages that are only read: the mail that was written, and the manual."""
+
+import re
+
+import markdown
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.safestring import mark_safe
+
+from orchestration.models import Mail
+from orchestration.rules.errors import NotFound
+
+from .pages import Visit, page, paged
+
+MANUAL = ("cycles", "projects", "landing", "cli", "api", "configuration", "trust", "architecture", "performance")
+
+
+@page("GET")
+def mail(request: Visit) -> HttpResponse:
+    found = Mail.objects.filter(subject__icontains=request.GET.get("q", "")).order_by("-id")
+    return render(request, "mail/index.html", {"page": paged(request, found), "sends_mail": settings.SENDS_MAIL})
+
+
+@page("GET")
+def manual(request: Visit, name: str = f"{MANUAL[0]}.md") -> HttpResponse:
+    texts = {f"{topic}.md": (settings.ASSETS / "docs" / f"{topic}.md").read_text(encoding="utf-8") for topic in MANUAL}
+    if name not in texts:
+        raise NotFound("The manual has no such page.")
+    titles = {file: text.partition("\n")[0].removeprefix("# ") for file, text in texts.items()}
+    html = markdown.markdown(texts[name], extensions=["tables", "fenced_code", "toc"])
+    html = re.sub(r"<(pre|table)>", r'<\1 tabindex="0">', html)  # They may scroll, so the keyboard must reach them.
+    return render(
+        request, "manual.html", {"titles": titles, "name": name, "title": titles[name], "html": mark_safe(html)}
+    )

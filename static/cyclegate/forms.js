@@ -1,0 +1,62 @@
+// Small helps for forms: copying, drafts that survive a reload, selecting rows, and the list of checks.
+"use strict";
+
+(() => {
+  const on = (type, selector, handle) =>
+    addEventListener(type, (event) => {
+      const node = event.target.closest?.(selector);
+      if (node) handle(node, event);
+    });
+
+  on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
+  on("change", "[data-submit-on-change] select", (select) => select.form.submit());
+
+  on("click", "[data-copy]", async (button) => {
+    const text = button.previousElementSibling;
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(text); // Browsers keep the clipboard from pages that are not on https or loopback.
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+    if (button.dataset.dispatch) {
+      const csrfmiddlewaretoken = document.querySelector("[name=csrfmiddlewaretoken]").value;
+      fetch(location.href, { method: "POST", body: new URLSearchParams({ do: "dispatch", role: button.dataset.dispatch, csrfmiddlewaretoken }) });
+    }
+  });
+
+  const draftKey = (field) => `draft:${field.dataset.draft}`;
+  on("input", "[data-draft]", (field) => sessionStorage.setItem(draftKey(field), field.value));
+  // The server shows again whatever it did not take.
+  on("submit", "form", (form) => form.querySelectorAll("[data-draft]").forEach((field) => sessionStorage.removeItem(draftKey(field))));
+  htmx.onLoad((root) => root.querySelectorAll("[data-draft]").forEach((field) => (field.value ||= sessionStorage.getItem(draftKey(field)) ?? "")));
+
+  on("change", "[data-select-all], [name=selected]", (box) => {
+    const boxes = [...box.form.querySelectorAll("[name=selected]:enabled")];
+    if (box.matches("[data-select-all]")) boxes.forEach((other) => (other.checked = box.checked));
+    const ticked = boxes.filter((other) => other.checked).length;
+    const label = box.form.querySelector("[data-selected]");
+    if (label) label.textContent = ticked ? `${ticked} selected` : "Select all";
+  });
+
+  const blank = (check) => check.querySelectorAll("input, textarea").forEach((field) => (field.value = ""));
+  on("click", "[data-add-check]", (button) => {
+    const list = button.form.querySelector(".checks");
+    const check = list.appendChild(list.lastElementChild.cloneNode(true));
+    blank(check);
+    check.querySelector("textarea").focus();
+  });
+  on("click", "[data-remove-check]", (button) => {
+    const [check, form] = [button.closest(".check"), button.form];
+    if (check.parentElement.children.length > 1) check.remove();
+    else blank(check);
+    form.dispatchEvent(new Event("input"));
+  });
+
+  // The preview is replaced as one types, and should keep the prompts open that were open.
+  let open = [];
+  addEventListener("htmx:beforeSwap", () => (open = [...document.querySelectorAll("#preview .prompt")].map((prompt) => prompt.open)));
+  addEventListener("htmx:afterSwap", () => document.querySelectorAll("#preview .prompt").forEach((prompt, index) => (prompt.open = open[index])));
+})();

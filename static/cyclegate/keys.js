@@ -1,0 +1,71 @@
+// One table feeds both the handler and the ? dialog. A key presses the visible control that is marked with it.
+"use strict";
+
+(() => {
+  const KEYS = {
+    "j": "Next row",
+    "k": "Previous row",
+    "o": "Open or fold the request",
+    "x": "Select it",
+    "a": "Approve, accept or answer",
+    "l": "Accept and land",
+    "n": "Write a note",
+    "s": "Send it back with the note",
+    "d": "Read its diff",
+    "c": "New cycle (in Cycles)",
+    "e": "Edit the brief (in a cycle)",
+    "1": "A cycle's tabs, 1 to 5",
+    "/": "Search",
+    "g q": "Go to the queue",
+    "g c": "Go to the cycles",
+    "g m": "Go to the mail",
+    "g s": "Go to the settings",
+    "?": "This list",
+  };
+  const rows = () => [...document.querySelectorAll("[data-row]")];
+  const currentRow = () => document.activeElement.closest("[data-row]");
+  let prefix = "";
+
+  function move(by) {
+    const all = rows();
+    all[Math.max(0, Math.min(all.indexOf(currentRow()) + by, all.length - 1))]?.focus();
+  }
+
+  function press(key) {
+    const row = currentRow();
+    let control = row?.querySelector(`[data-row-key="${CSS.escape(key)}"]`) ?? document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    // Nothing is decided unseen: on a folded request, the key only opens it.
+    if (row && "alnsd".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
+    if (control?.matches("textarea, input[type=search]")) control.focus();
+    else control?.click();
+    return Boolean(control);
+  }
+
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape") {
+      for (const open of document.querySelectorAll(".menu[open], .waive[open]")) open.open = false;
+      return currentRow()?.focus();
+    }
+    const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    const key = prefix + event.key;
+    prefix = key === "g" ? "g " : "";
+    if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
+    else if (event.repeat || !press(key)) return; // A held key must not approve the whole queue.
+    event.preventDefault();
+  });
+
+  // After a decision, focus passes to the row that took its place.
+  addEventListener("submit", (event) => {
+    if (event.submitter?.closest("[data-row]")) sessionStorage.setItem("row", rows().indexOf(event.submitter.closest("[data-row]")));
+  });
+  const place = sessionStorage.getItem("row");
+  sessionStorage.removeItem("row");
+  if (place !== null) (document.querySelectorAll(".card")[place] ?? document.querySelector(".card"))?.focus({ preventScroll: true });
+
+  const list = document.querySelector("#keys dl");
+  for (const [key, meaning] of Object.entries(KEYS)) {
+    list.appendChild(document.createElement("dt")).appendChild(document.createElement("kbd")).textContent = key;
+    list.appendChild(document.createElement("dd")).textContent = meaning;
+  }
+})();

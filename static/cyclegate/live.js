@@ -1,0 +1,101 @@
+// Live but still. When the server has news, the page is fetched again and each [data-live] region is brought up to date,
+// unless that would move a row under the pointer, drop a draft or change what a button approves. Then we offer instead.
+"use strict";
+
+(() => {
+  const news = document.getElementById("news");
+  const shown = new Map();
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  const subjects = (region) => [...region.querySelectorAll("[data-subject]")].map((node) => node.dataset.subject);
+
+  if (document.body.dataset.url) history.replaceState(null, "", document.body.dataset.url);
+
+  function version(region) {
+    return region.dataset.version ?? region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|>[^<]*<\/time>/g, "");
+  }
+
+  function inUse(region) {
+    const typed = [...region.querySelectorAll("textarea, input:not([type=hidden])")].some((field) => field.value !== field.defaultValue);
+    const pointer = region.dataset.live === "list" ? "li:hover" : ":is(button, summary):hover";
+    return typed || region.querySelector(`${pointer}, :focus-visible, details[open] form`) !== null;
+  }
+
+  // Gives what to offer, if the region cannot simply be replaced.
+  function update(region, fresh) {
+    if (version(fresh) === shown.get(region.id)) return "";
+    if (region.dataset.live === "page") return location.reload();
+    if (region.dataset.live === "reading") return "The change is new";
+    const [before, after] = [subjects(region), subjects(fresh)];
+    if (region.dataset.live === "cards" && before.length) {
+      for (const card of region.querySelectorAll("[data-subject]")) card.classList.toggle("overtaken", !after.includes(card.dataset.subject));
+      const added = after.filter((subject) => !before.includes(subject)).length;
+      return added ? `${added} new` : before.length > after.length ? "This has changed" : "";
+    }
+    if (inUse(region)) return "Updates";
+    shown.set(region.id, version(fresh));
+    region.replaceWith(fresh);
+    htmx.process(fresh);
+    prepare(fresh);
+    return "";
+  }
+
+  async function refresh() {
+    const response = await fetch(location.href);
+    if (!response.ok) return;
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    document.title = page.title;
+    const offers = [...document.querySelectorAll("[data-live]")].map((region) => {
+      const fresh = page.getElementById(region.id);
+      return fresh ? update(region, fresh) : region.dataset.live === "page" && location.reload();
+    });
+    const offer = offers.filter(Boolean).sort()[0];
+    news.hidden = !offer;
+    news.textContent = offer ? `${offer}: show` : "";
+  }
+
+  async function watch() {
+    let after = Number(document.body.dataset.event);
+    for (;;) {
+      // A browser has six connections to a host, so tabs in the background ask now and then, and hold none.
+      if (document.hidden) await Promise.race([pause(20000), new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }))]);
+      try {
+        const wait = document.hidden ? 0 : news.hidden && !document.querySelector("[data-down]") ? 20 : 2;
+        const answer = await (await fetch(`/live/?after=${after}&cycle=${document.body.dataset.cycle}&wait=${wait}`)).json();
+        const healthChanged = answer.up === Boolean(document.querySelector("[data-down]"));
+        if (answer.event > after || healthChanged || !news.hidden) await refresh();
+        after = answer.event;
+        await pause(250);
+      } catch {
+        await pause(2000);
+      }
+    }
+  }
+
+  async function stream(log) {
+    let answer = { after: log.dataset.after, more: true };
+    while (answer.more && log.isConnected) {
+      await pause(400);
+      try {
+        answer = await (await fetch(`${log.dataset.more}?after=${answer.after}`)).json();
+      } catch {
+        continue;
+      }
+      const following = log.scrollTop + log.clientHeight >= log.scrollHeight - 8;
+      log.insertAdjacentHTML("beforeend", `<span>${answer.html}</span>`);
+      while (log.textContent.length > 2e6 && log.childNodes.length > 1) log.firstChild.remove();
+      if (following) log.scrollTop = log.scrollHeight;
+    }
+  }
+
+  function prepare(region) {
+    for (const log of region.querySelectorAll(".log")) {
+      log.scrollTop = log.scrollHeight;
+      if (log.dataset.more) stream(log);
+    }
+  }
+
+  for (const region of document.querySelectorAll("[data-live]")) shown.set(region.id, version(region));
+  news.addEventListener("click", () => location.reload());
+  prepare(document);
+  watch();
+})();
