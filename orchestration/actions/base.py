@@ -5,11 +5,11 @@ from typing import Any
 
 from celery import current_app
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from orchestration.models import ChainHead, Cycle, Event, Project
-from orchestration.rules.roles import Actor
+from orchestration.models import ChainHead, Cycle, Event, Project, Request
+from orchestration.rules.roles import CYCLEGATE, Actor
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,14 @@ def record(actor: Actor, kind: str, text: str, about: Cycle | Project | None = N
     event.save(force_insert=True)
     ChainHead.objects.update(number=event.number, hash=event.hash)
     return event
+
+
+def withdraw(requests: QuerySet[Request]) -> None:
+    """Take out of the queue what no longer needs an answer."""
+    for request in requests.filter(state=Request.State.OPEN):
+        Request.objects.filter(pk=request.pk).update(state=Request.State.WITHDRAWN)
+        about = request.cycle or request.project
+        record(CYCLEGATE, "request.withdrawn", f"withdrew request {request.pk}", about, request=request.pk)
 
 
 def enqueue(task: str, row: int) -> None:

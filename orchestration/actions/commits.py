@@ -16,7 +16,7 @@ from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count, short, some
 
 from . import mail
-from .base import record, writing
+from .base import record, withdraw, writing
 from .cycles import look
 from .submissions import bring_in
 from .target import follow
@@ -68,6 +68,7 @@ def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
             if not known.acknowledged_by and known not in pending:
                 pending.append(known)
         if not pending:
+            withdraw(project.requests.filter(key="commits"))
             return Ruling("accepted", f"Everything up to {short(new)} is accepted or acknowledged.")
         request = _ask(actor, project, pending)
     names = some([f"{short(stray.commit)} {stray.subject}" for stray in pending])
@@ -84,8 +85,7 @@ def _ask(actor: Actor, project: Project, strays: list[Stray]) -> Request:
     waiting = project.requests.filter(key="commits", state=Request.State.OPEN).first()
     if waiting and waiting.subject == subject:
         return waiting
-    if waiting:
-        Request.objects.filter(pk=waiting.pk).update(state=Request.State.WITHDRAWN)
+    withdraw(project.requests.filter(key="commits"))
     text = f"Push {count(len(ids), 'commit')} that did not pass the gate to {project.target_branch}"
     request = Request.objects.create(
         project=project,

@@ -82,7 +82,7 @@ def read_project(project: Project) -> None:
         if not alone or not Project.objects.filter(pk=project.pk, state=Project.State.READING).exists():
             return
         try:
-            store.create(project.target_tip, project.source)
+            store.create(project.target_tip)
             if not store.take(project.source, project.target_tip, project.target_branch, check=False):
                 raise GitFailed(f"The tip of {project.target_branch} could not be copied. Check it with `git fsck`.")
             store.complete(project.source, project.target_tip)

@@ -17,7 +17,7 @@ from orchestration.rules.verdict import CLOSED, Verdict, judge
 from orchestration.rules.words import short
 
 from . import mail, scheduling
-from .base import enqueue, record, writing
+from .base import enqueue, record, withdraw, writing
 
 ASKS = {"plan": "asked for approval of the plan", "accept": "asked for acceptance"}
 
@@ -111,9 +111,7 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
         if wanted and request.subject == wanted.subject:
             wanted = None
         elif request.kind != Request.Kind.QUESTION or verdict.stage in CLOSED:
-            request.state = Request.State.WITHDRAWN
-            request.save(update_fields=["state"])
-            record(CYCLEGATE, "request.withdrawn", f"withdrew request {request.pk}", cycle, request=request.pk)
+            withdraw(cycle.requests.filter(pk=request.pk))
     if wanted:
         # A question that only gained a line is not worth a second mail.
         reworded = any(r.key == wanted.key and r.revision_id == wanted.revision_id for r in waiting)

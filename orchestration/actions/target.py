@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.db.models import F
 
-from orchestration.models import Project, Stray
+from orchestration.models import Project, Request, Stray
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.target import Account, Landing, account_for
 from orchestration.rules.errors import GitFailed
@@ -13,7 +13,7 @@ from orchestration.rules.gate import Requirement, Status
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, short
 
-from .base import record, writing
+from .base import record, withdraw, writing
 from .settle import mark_landed, resettle, settle
 
 AT_ONCE = 20  # More stale cycles than this are left to the sweep, so that no request waits for them all.
@@ -107,12 +107,15 @@ def catch_up(project: Project, most: int | None = None) -> None:
 
 def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> None:
     """The caller holds the write lock."""
-    if strays and (
-        commits := list(project.strays.filter(pk__in=strays, acknowledged_by="").values_list("commit", flat=True))
-    ):
-        project.strays.filter(pk__in=strays, acknowledged_by="").update(acknowledged_by=actor.name)
-        text = f"acknowledged {count(len(commits), 'commit')} that bypassed the gate"
-        record(actor, "commits.acknowledged", text, project, commits=commits)
+    new = project.strays.filter(pk__in=strays, acknowledged_by="")
+    if not (commits := list(new.values_list("commit", flat=True))):
+        return
+    new.update(acknowledged_by=actor.name)
+    text = f"acknowledged {count(len(commits), 'commit')} that bypassed the gate"
+    record(actor, "commits.acknowledged", text, project, commits=commits)
+    for push in project.requests.filter(kind=Request.Kind.COMMITS, state=Request.State.OPEN):
+        if not project.strays.filter(pk__in=push.strays, acknowledged_by="").exists():
+            withdraw(project.requests.filter(pk=push.pk))
 
 
 def acknowledge(actor: Actor, project: Project, strays: Sequence[int]) -> None:

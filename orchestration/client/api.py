@@ -77,18 +77,20 @@ class Api:
                 "Content-Length": str(os.fstat(upload.fileno()).st_size),
             }
         body = upload or (None if operation["method"] == "GET" else json.dumps(given).encode())
-        kind = http.client.HTTPSConnection if self.address.scheme == "https" else http.client.HTTPConnection
         patience = arguments["wait"] + 20 if arguments.get("wait") else ANSWER_SECONDS
+        return self._answer(*self.send(operation["method"], f"{path}?{query}", body, headers, patience))
+
+    def send(self, method: str, path: str, body: Any, headers: dict[str, str], patience: float) -> tuple[int, bytes]:
+        kind = http.client.HTTPSConnection if self.address.scheme == "https" else http.client.HTTPConnection
         connection = kind(self.address.netloc, timeout=patience)
         try:
-            connection.request(operation["method"], f"{self.address.path}{path}?{query}", body, headers)
+            connection.request(method, self.address.path + path, body, headers)
             response = connection.getresponse()
-            return self._answer(response.status, response.read())
+            return response.status, response.read()
         except (OSError, http.client.HTTPException) as error:
             cause = getattr(error, "strerror", None) or error
-            raise Unreachable(
-                f"No Cyclegate answers at {self.url} ({cause}). Start it with `cyclegate serve`."
-            ) from None
+            message = f"No Cyclegate answers at {self.url} ({cause}). Start it with `cyclegate serve`."
+            raise Unreachable(message) from None
         finally:
             connection.close()
 

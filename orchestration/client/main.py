@@ -1,6 +1,7 @@
 """The `cyclegate` command: its arguments, and which function carries out each subcommand."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -213,7 +214,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> int:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         return run(sys.argv[1:])
     except Problem as problem:

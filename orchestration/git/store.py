@@ -20,7 +20,7 @@ NO_CONVERSIONS = "* -text -ident -filter -working-tree-encoding !eol !diff !merg
 
 
 class Store(Repo):
-    def create(self, tip: str, source: Source) -> None:
+    def create(self, tip: str) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
         self.path.mkdir(parents=True, mode=0o700)
         self.run(
@@ -28,9 +28,6 @@ class Store(Repo):
         )
         (self.path / "info").mkdir(exist_ok=True)
         (self.path / "info" / "attributes").write_text(NO_CONVERSIONS)
-        if source.local:  # It may be a partial clone, and without this `gc` stops at the first missing blob.
-            self.run("config", "core.repositoryformatversion", "1")
-            self.run("config", "extensions.partialClone", "nowhere")
 
     @contextmanager
     def exclusive(self, job: str, *, wait: bool = False) -> Iterator[bool]:
@@ -175,7 +172,10 @@ class Store(Repo):
         self.keep(*tips)
         return tips
 
-    def tidy(self) -> None:
+    def tidy(self, *, always: bool = False) -> None:
         tidier = Repo(self.path)
         tidier.config |= {"gc.auto": "6700", "gc.autoDetach": "false", "gc.writeCommitGraph": "false"}
-        tidier.run("gc", "--auto", "--quiet")
+        # Without this, gc stops at the first blob that a partial clone did not give us. It is set only here, since
+        # every other command would then die on a missing object instead of saying that it is missing.
+        tidier.config["remote.nowhere.promisor"] = "true"
+        tidier.run("gc", "--quiet", *([] if always else ["--auto"]))

@@ -1,0 +1,103 @@
+import os
+import secrets
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+from celery import current_app
+from hypothesis import settings as hypothesis
+
+from orchestration.client.api import Api
+from orchestration.workers import sandbox
+
+from .support import inline, needs
+from .support.repos import GIT_ENV, Repository
+from .support.server import Server
+
+hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(monkeypatch, tmp_path):
+    for name, value in (GIT_ENV | {"XDG_CONFIG_HOME": str(tmp_path / "config")}).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repository.create(tmp_path / "shop")
+
+
+@pytest.fixture
+def worker(transactional_db, monkeypatch):
+    worker = inline.Worker()
+    monkeypatch.setattr(current_app._get_current_object(), "send_task", worker.send_task)
+    monkeypatch.setattr(Api, "send", inline.transport(worker))
+    return worker
+
+
+@pytest.fixture
+def operator(worker):
+    return inline.InlineOperator()
+
+
+@pytest.fixture
+def connect(operator, worker):
+    """Adds a repository, and gives an agent that works in it (or in `works_in`)."""
+
+    def connect(repo, works_in=None, **options):
+        token = operator.add_project(getattr(repo, "path", repo), **options)
+        worker.drain()
+        return inline.Agent(works_in or repo, token)
+
+    return connect
+
+
+@pytest.fixture
+def agent(connect, repo):
+    return connect(repo)
+
+
+@pytest.fixture
+def sandboxed():
+    needs.need(sandbox.isolation() == "files", "bubblewrap")
+
+
+@pytest.fixture(params=["files", "none"])
+def isolation(request, settings):
+    settings.SANDBOX = request.param == "files"
+    needs.need(sandbox.isolation() == request.param, "bubblewrap")
+    return request.param
+
+
+@pytest.fixture
+def new_server(tmp_path, request):
+    """Makes real servers: on SQLite and the embedded broker, or on PostgreSQL and Redis where those are named."""
+    stack = {}
+    if url := os.environ.get("TEST_DATABASE_URL"):
+        name = f"cyclegate_{secrets.token_hex(4)}"
+
+        def execute(statement):
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute(statement)
+
+        execute(f"CREATE DATABASE {name}")
+        request.addfinalizer(lambda: execute(f"DROP DATABASE {name} WITH (FORCE)"))
+        stack["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
+    if url := os.environ.get("TEST_REDIS_URL"):
+        stack["REDIS_URL"] = f"{url}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
+
+    def new_server(**options):
+        server = Server(tmp_path / "server", **stack | options)
+        request.addfinalizer(server.stop)
+        return server
+
+    return new_server
+
+
+@pytest.fixture
+def server(new_server):
+    started = new_server().start()
+    yield started
+    assert "Traceback" not in started.output.read_text()

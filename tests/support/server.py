@@ -1,0 +1,114 @@
+"""A real `cyclegate serve`: uvicorn, Celery workers, the scheduler and a broker."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+
+from .people import Operator, Result
+from .repos import GIT_ENV
+
+CYCLEGATE = str(Path(sys.executable).with_name("cyclegate"))
+PASSWORD = "a long phrase"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    def __init__(self, folder, program=CYCLEGATE, **settings):
+        self.folder, self.program, self.port = Path(folder), program, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.output = self.folder / "serve.log"
+        own = {"CYCLEGATE_HOME": str(self.folder / "data"), "XDG_CONFIG_HOME": str(self.folder / "config")}
+        foreign = (
+            "DJANGO_SETTINGS_MODULE",
+            "DATABASE_URL",
+            "REDIS_URL",
+            "EMAIL_URL",
+            "CYCLEGATE_URL",
+            "CYCLEGATE_TOKEN",
+        )
+        self.env = {name: value for name, value in os.environ.items() if name not in foreign} | GIT_ENV | own | settings
+        self.process = None
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def start(self):
+        with self.output.open("a") as output:
+            command = [self.program, "serve", "--port", str(self.port)]
+            self.process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
+        eventually(self.healthy)
+        return self
+
+    def healthy(self):
+        assert self.process.poll() is None, self.output.read_text()
+        try:
+            return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait(60)
+
+    def part(self, name):
+        return next(
+            (child for child in psutil.Process(self.process.pid).children() if child.cmdline()[-1:] == [name]), None
+        )
+
+    def spawn(self, *args, token="", directory=None):
+        env = self.env | ({"CYCLEGATE_URL": self.url, "CYCLEGATE_TOKEN": token} if token else {})
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+        return subprocess.Popen(
+            [self.program, *map(str, args)], env=env, cwd=directory or self.folder, text=True, **pipes
+        )
+
+    def cli(self, *args, **options):
+        return finished(self.spawn(*args, **options))
+
+    def operator(self):
+        self.env["DJANGO_SUPERUSER_PASSWORD"] = PASSWORD
+        made = self.cli(
+            "manage", "createsuperuser", "--noinput", "--username", "operator", "--email", "operator@example.org"
+        )
+        assert made.code == 0, made.err
+        return RemoteOperator(self.url)
+
+
+def finished(process, seconds=600):
+    try:
+        out, err = process.communicate(timeout=seconds)
+    finally:
+        process.kill()
+    return Result(process.returncode, out, err)
+
+
+class RemoteOperator(Operator):
+    def __init__(self, url):
+        self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
+        self.http.get("/login/")
+        form = {"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
+        assert self.http.post("/login/", data=form).status_code == 302
+
+    def send(self, method, path, body=None, **headers):
+        return self.http.request(
+            method, path, json=body, headers={"X-CSRFToken": self.http.cookies["csrftoken"], **headers}
+        )
