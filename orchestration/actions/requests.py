@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from django.db import transaction
+from pydantic import Field
 
 from orchestration.formats.status import NOUNS, verb
 from orchestration.models import Cycle, Decision, Plea, Project, Request
@@ -29,7 +30,7 @@ MOST_OPTIONS = 20
 
 
 class Answer(Strict):
-    request: int
+    request: int = Field(ge=0, lt=2**63)
     subject: str
     outcome: Literal["approve", "reject", "revise"]
     option: str | None = None

@@ -16,7 +16,7 @@ from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED, Verdict, judge
 from orchestration.rules.words import short
 
-from . import mail, scheduling
+from . import github, mail, scheduling
 from .base import enqueue, record, withdraw, writing
 
 ASKS = {"plan": "asked for approval of the plan", "accept": "asked for acceptance"}
@@ -63,6 +63,8 @@ def settle(cycle: Cycle) -> Verdict:
     cycle.save()
     if was != (cycle.stage, cycle.next_actor, cycle.next_action) and is_stuck(cycle):
         mail.stuck(cycle, verdict)
+    if cycle.project.github and cycle.submissions.exists():
+        github.publish_later(cycle)
     for child in whole_cycles().filter(parents=cycle, landed=""):
         settle(child)
     return verdict

@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Router
 
-from orchestration.actions import accounts, projects, target
+from orchestration.actions import accounts, github, projects, target
 from orchestration.models import Project
 from orchestration.queries import access
 from orchestration.queries.cycles import unacknowledged
@@ -42,13 +42,19 @@ class TokenIn(Strict):
     roles: list[str]
 
 
+class GitHubIn(Strict):
+    repository: str
+    token: str
+    api_url: str = ""
+
+
 class StraysIn(Strict):
     ids: list[Number]
 
 
 def _out(call: Call, project: Project) -> dict[str, Any]:
     conventions = project.conventions.model_dump(exclude=set() if call.auth.is_person else {"variables"})
-    fields = {name: getattr(project, name) for name in ("slug", "repository", "target_branch", "state")}
+    fields = {name: getattr(project, name) for name in ("slug", "repository", "target_branch", "state", "github")}
     return fields | {"conventions": conventions, "secrets": sorted(project.secrets)}
 
 
@@ -87,6 +93,20 @@ def change_conventions(request: Call, slug: str, data: ConventionsIn) -> Any:
 def create_token(request: Call, slug: str, data: TokenIn) -> Any:
     """Make an agent's token. It is shown this once."""
     return {"token": accounts.create_token(request.auth, access.project(request.auth, slug), data.name, data.roles)}
+
+
+@router.put("/projects/{slug}/github", response=ProjectOut)
+def turn_github_on(request: Call, slug: str, data: GitHubIn) -> Any:
+    """Keep a pull request and a commit status for each cycle, in the repository `owner/name`."""
+    github.turn_on(request.auth, access.project(request.auth, slug), data.repository, data.token, data.api_url)
+    return _out(request, access.project(request.auth, slug))
+
+
+@router.delete("/projects/{slug}/github", response=ProjectOut)
+def turn_github_off(request: Call, slug: str) -> Any:
+    """Stop that, and forget the token."""
+    github.turn_off(request.auth, access.project(request.auth, slug))
+    return _out(request, access.project(request.auth, slug))
 
 
 @router.get("/projects/{slug}/commits", response=Items[dict[str, Any]])

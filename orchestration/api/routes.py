@@ -1,7 +1,6 @@
 """The API put together, with one shape for every error: {"error": {"code", "message", "field"?}}."""
 
 import json
-import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +9,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.operation import Operation
 from ninja.parser import Parser
 
+from orchestration.formats.text import require_storable
 from orchestration.rules.conventions import explained
 from orchestration.rules.errors import BadInput, Problem
 
@@ -27,14 +27,11 @@ class TextParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         try:
             body = json.loads(request.body)
-            text = json.dumps(body, ensure_ascii=False)
+            require_storable(body, "The body")
         except (ValueError, RecursionError) as error:
             raise BadInput(f"The body is not valid JSON ({error}). Send one JSON object.") from None
         if not isinstance(body, dict):
             raise BadInput("The body must be a JSON object.")
-        # PostgreSQL can store neither of these.
-        if re.search("[\ud800-\udfff]", text) or "\\u0000" in text.replace("\\\\", ""):
-            raise BadInput("The body holds a NUL character, or text that is not valid Unicode. Remove it.")
         return body
 
 

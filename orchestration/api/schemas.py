@@ -62,6 +62,7 @@ class CycleOut(CycleRow):
     branch_tips: list[str]
     landing: bool
     landed: str | None
+    pull_request: str | None
     url: str
     event: int = Field(description="Pass this as `after`, with `wait`, to hear of the next change.")
 
@@ -115,4 +116,5 @@ class ProjectOut(BaseModel):
     target_branch: str
     state: str
     conventions: dict[str, Any]
+    github: dict[str, str]
     secrets: list[str] = Field(description="Names only.")

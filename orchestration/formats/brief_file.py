@@ -7,6 +7,8 @@ import yaml
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import require_within
 
+from .text import require_storable
+
 
 class TextLoader(yaml.BaseLoader):
     """Every scalar stays text, so `verify: true` is the command and `id: 010` keeps its zero."""
@@ -38,4 +40,5 @@ def read_brief(text: str) -> dict[str, Any]:
         raise BadInput(f"The brief is not valid YAML: {' '.join(str(error).split())}.") from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise BadInput("The brief must be one YAML mapping, with keys such as `title:` and `boundary:`.")
+    require_storable(documents[0], "The brief")
     return {key.lower(): value for key, value in documents[0].items()}

@@ -1,7 +1,10 @@
 """Other people's text, made safe to look at: nothing hidden, nothing that drives a terminal."""
 
 import html
+import json
 import re
+
+from orchestration.rules.errors import BadInput
 
 # Controls (but not tab or line feed), bidirectional overrides, zero-width and filler characters, tags.
 HIDDEN = re.compile(
@@ -25,6 +28,13 @@ def visible_line(text: str) -> str:
 
 def visible_html(text: str) -> str:
     return HIDDEN.sub(lambda match: f'<mark class="unseen">{_marker(match)}</mark>', html.escape(text))
+
+
+def require_storable(data: object, what: str) -> None:
+    """PostgreSQL can store neither a NUL nor half of a surrogate pair, and JSON and YAML can spell both."""
+    text = json.dumps(data, ensure_ascii=False)
+    if re.search("[\ud800-\udfff]", text) or "\\u0000" in text.replace("\\\\", ""):
+        raise BadInput(f"{what} holds a NUL character, or text that is not valid Unicode. Remove it.")
 
 
 def path_text(raw: bytes) -> str:

@@ -43,11 +43,16 @@ def _author(repo: Repo, commit: str) -> Author:
     return Author(name or CYCLEGATE.name, email or CYCLEGATE.email, date)
 
 
+def push(store: Store, remote: Source, commit: str, branch: str, *, replacing: str | None = None) -> None:
+    """A fast-forward, unless `replacing` names the very tip that may be given up."""
+    ref = f"refs/heads/{branch}"
+    lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+    store.run("push", "--quiet", "--no-verify", *lease, "--", remote.location, f"{commit}:{ref}", env=remote.network)
+
+
 def deliver(store: Store, source: Source, branch: str, old: str, new: str) -> None:
     if source.local is None:
-        store.run(
-            "push", "--quiet", "--no-verify", "--", source.location, f"{new}:refs/heads/{branch}", env=source.network
-        )
+        push(store, source, new, branch)
         return
     repo = _without_filters(source.local)
     with tempfile.TemporaryFile() as pack:

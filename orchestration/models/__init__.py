@@ -2,7 +2,7 @@
 
 from .cycles import Cycle, Dispatch, Revision, Submission
 from .history import ChainHead, Event
-from .operations import Heartbeat, Mail, Replay
+from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
 from .requests import Decision, Plea, Request, Waiver
 from .runs import LogChunk, Run
@@ -18,6 +18,7 @@ __all__ = [
     "Mail",
     "Plea",
     "Project",
+    "Publication",
     "Replay",
     "Request",
     "Revision",

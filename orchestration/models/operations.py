@@ -3,6 +3,8 @@
 from django.db import models
 from django.utils import timezone
 
+from .cycles import Cycle
+
 
 class Mail(models.Model):
     """The outbox. A mail is written with the change that it reports, and sent afterwards."""
@@ -21,6 +23,24 @@ class Mail(models.Model):
     problem = models.TextField(blank=True)
     due_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
+
+
+class Publication(models.Model):
+    """What GitHub has been told of a cycle, and when it must be told more."""
+
+    cycle = models.OneToOneField(Cycle, models.CASCADE, related_name="publication")
+    branch = models.TextField(blank=True)
+    pull = models.PositiveIntegerField(null=True)
+    pull_url = models.TextField(blank=True)
+    sent = models.JSONField(default=dict)  # the last commit status
+    due_at = models.DateTimeField(null=True, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+    problem = models.TextField(blank=True)
+
+    @classmethod
+    def due(cls) -> models.QuerySet["Publication"]:
+        now = timezone.now()
+        return cls.objects.filter(due_at__lte=now).exclude(cycle__project__github_paused_until__gt=now)
 
 
 class Heartbeat(models.Model):

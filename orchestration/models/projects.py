@@ -26,6 +26,9 @@ class Project(models.Model):
     target_branch = models.TextField()
     sealed_credential = models.TextField(blank=True)
     sealed_secrets = models.TextField(blank=True)
+    github = models.JSONField(default=dict)  # its repository and API address, when it is turned on
+    sealed_github_token = models.TextField(blank=True)
+    github_paused_until = models.DateTimeField(null=True)  # set by a rate limit
     state = models.CharField(max_length=16, choices=State, default=State.READING)
     problem = models.TextField(blank=True)
     conventions_data = models.JSONField(default=dict)

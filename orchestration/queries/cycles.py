@@ -52,7 +52,14 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     found += [note for run in checks for note in run.notes]
     if cycle.land_problem:
         found.append(f"Not landed. {cycle.land_problem}")
+    if cycle.project.github and (publication := getattr(cycle, "publication", None)) and publication.problem:
+        found.append(f"GitHub is not up to date. {publication.problem}")
     return list(dict.fromkeys(found))
+
+
+def pull_request(cycle: Cycle) -> str | None:
+    publication = getattr(cycle, "publication", None) if cycle.project.github else None
+    return publication.pull_url if publication and publication.pull_url.startswith("http") else None
 
 
 def describe_decision(decision: Decision) -> dict[str, Any]:
@@ -100,6 +107,7 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "branch_tips": cycle.submission.branch_tips if cycle.submission else [],
         "landing": cycle.land_asked_at is not None,
         "landed": cycle.landed or None,
+        "pull_request": pull_request(cycle),
         "url": settings.BASE_URL + cycle.get_absolute_url(),
     }
 

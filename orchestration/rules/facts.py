@@ -28,6 +28,7 @@ class Change(BaseModel):
     outside: list[Violation] = []
     protected: list[Violation] = []
     edited_tests: list[str] = []
+    history_only: list[str] = []  # touched by some commit, and yet the same in the end
     warnings: list[str] = []
     checks: list[int] = []  # which of the brief's checks apply
 

@@ -9,7 +9,15 @@ from django.shortcuts import redirect, render
 from orchestration.actions import briefs, cycles, landing, runs, submissions, target, waivers
 from orchestration.models import Cycle, Dispatch, Event, Request, Run
 from orchestration.queries import access
-from orchestration.queries.cycles import current_checks, prompt_setting, search, strays_beside, unacknowledged, warnings
+from orchestration.queries.cycles import (
+    current_checks,
+    prompt_setting,
+    pull_request,
+    search,
+    strays_beside,
+    unacknowledged,
+    warnings,
+)
 from orchestration.queries.gate import moved_to, standing_decisions, verdict_for
 from orchestration.rules.brief import differences
 from orchestration.rules.contract import unpinned
@@ -81,6 +89,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
             d.request.kind: d for d in standing_decisions(cycle) if d.revision_id == cycle.current_revision_id
         },
         "parents": cycle.parents.select_related("project"),
+        "pull_request": pull_request(cycle),
         "tab": tab,
         "tabs": TABS,
         "refusal": refusal,

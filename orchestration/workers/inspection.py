@@ -118,6 +118,7 @@ class Inspection:
         if change.own_commits is None:
             touched = compare.touched_in_history(self.store, change.base, self.head)
             if undone := sorted(touched - {file.path for file in files}):
+                change.history_only = undone[:FIRST_PATHS]
                 found.append(
                     f"Touched in the history but not in the result: {some(undone, 10)}. A secret there would stay."
                 )

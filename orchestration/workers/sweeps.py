@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from orchestration.actions import runs
 from orchestration.actions.base import enqueue
-from orchestration.models import Cycle, Heartbeat, Mail, Project, Replay, Run
+from orchestration.models import Cycle, Heartbeat, Mail, Project, Publication, Replay, Run
 from orchestration.rules.errors import GitFailed
 
 from .verification import scratch_prefix
@@ -33,6 +33,8 @@ def sweep() -> None:
         Cycle.objects.filter(stage="accepted").exclude(land_asked_at=None).values_list("project", flat=True)
     ):
         enqueue("land", project)
+    for project in set(Publication.due().values_list("cycle__project", flat=True)):
+        enqueue("publish", project)
     follow_targets(remote=False)
 
 

@@ -14,7 +14,7 @@ from orchestration.actions import audit, landing, mail, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.rules.errors import GitFailed, Problem
 
-from . import inspection, sweeps
+from . import github, inspection, sweeps
 from .verification import Verification, scratch_folder
 
 log = logging.getLogger(__name__)
@@ -89,6 +89,12 @@ def follow(project_id: int) -> None:
 def land(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):
         landing.land_waiting(project)
+
+
+@shared_task(name="publish")
+def publish(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id):
+        github.publish_due(project)
 
 
 @shared_task(name="send_mail")

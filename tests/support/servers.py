@@ -57,7 +57,11 @@ def serving(handler):
             server.shutdown()
 
 
-def git_host(root, password, env=None):
+def git_host(root, password):
+    return serving(git_handler(root, password))
+
+
+def git_handler(root, password):
     """Serves the bare repositories in `root` over smart HTTP, to those who know the password."""
 
     class GitHost(Handler):
@@ -76,7 +80,7 @@ def git_host(root, password, env=None):
                 "CONTENT_TYPE": self.headers.get("Content-Type", ""),
                 "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
             }
-            environment = {**(env or os.environ), **GIT_ENV, **cgi}
+            environment = {**os.environ, **GIT_ENV, **cgi}
             output = subprocess.run(
                 ["git", "http-backend"], input=self.body(), env=environment, capture_output=True
             ).stdout
@@ -86,4 +90,4 @@ def git_host(root, password, env=None):
 
         do_POST = do_GET
 
-    return serving(GitHost)
+    return GitHost
