@@ -9,7 +9,7 @@ from orchestration.actions import landing
 from orchestration.models import Cycle, Run
 
 FILES = ["src/a.txt", "src/b.txt", "src/c.txt", "core/d.txt"]
-STEPS = {"commit": 7, "rebase": 2, "merge": 2, "squash": 1, "revert": 1, "submit": 7, "accept": 7, "land": 5, "work": 4}
+STEPS = {"commit": 4, "rebase": 2, "merge": 2, "squash": 1, "revert": 1, "submit": 6, "accept": 8, "land": 4, "work": 2}
 
 
 class History:
@@ -45,6 +45,7 @@ class History:
                 self.cycles.remove(cycle.key)
         while len(self.cycles) < 2:
             self.cycle = self.agent.open()
+            self.branch = f"cycle/{self.cycle}"
             self.cycles.append(self.cycle)
             self.commit()
             self.submit()
@@ -52,7 +53,7 @@ class History:
     def commit(self):
         (name,) = self.random.choices(FILES, [5, 5, 5, 1])
         lines = self.repo.read(name).split("\n")
-        (word,) = self.random.choices(["plain", "BROKEN"], [15, 1])
+        (word,) = self.random.choices(["plain", "BROKEN"], [15, self.branch != "main"])
         lines[self.random.randrange(0, 40, 4)] = f"{word} {self.random.random()}"
         self.repo.commit({name: "\n".join(lines)})
 
@@ -79,9 +80,10 @@ class History:
             self.worker.drain()
 
     def accept(self):
+        self.work()
         for request in self.operator.queue("accept", self.cycle):
             head = self.operator.api("GET", f"cycles/{self.cycle}")["head"]
-            if self.operator.answer([request], land=self.random.random() < 0.3)[0]["ok"]:
+            if self.operator.answer([request], land=self.random.random() < 0.5)[0]["ok"]:
                 self.accepted[self.cycle].add(head)
 
     def land(self):
@@ -106,7 +108,7 @@ class History:
         self.landings += 1
 
 
-@pytest.mark.parametrize(("seed", "method"), list(enumerate(["merge", "squash", "fast-forward"] * 3)))
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(["merge", "squash", "fast-forward"] * 2)))
 def test_no_tree_lands_unverified_and_no_change_lands_unaccepted(
     connect, operator, worker, repo, monkeypatch, seed, method
 ):

@@ -267,7 +267,8 @@ def test_a_missing_env_file_gets_a_remedy(checked, agent):
 
 
 def test_services_start_and_stop_around_a_check_on_a_port_of_its_own(checked, isolation):
-    listen = "import os, socket; s = socket.create_server(('127.0.0.1', int(os.environ['PORT']))); open('up', 'w'); s.accept()"
+    listen = "import os, socket; s = socket.create_server(('127.0.0.1', int(os.environ['PORT'])))"
+    listen += "; open('up', 'w'); s.accept()"
     start = f'{sys._base_executable} -c "{listen}" & until test -e up; do sleep 0.05; done'
     result = checked(
         "echo run $CYCLEGATE_RUN_ID; : </dev/tcp/127.0.0.1/$PORT; exit 5", start=start, stop="echo stop''ped"

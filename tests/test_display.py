@@ -1,0 +1,150 @@
+"""What the reviewer sees is what is there, and nothing that an agent wrote can act."""
+
+import html
+import re
+
+import pytest
+from django.core import mail as outbox
+from django.utils import timezone
+
+from orchestration.models import Mail
+
+from .support.servers import Mailbox
+
+PAYLOAD = (
+    '<button hx-post="/decide/" hx-trigger="load">Approve</button><svg onload=alert(1)>'
+    "![x](http://evil.example/x.png) [y](javascript:alert(1)) \x1b[8m"
+)
+
+
+def lines_of(operator, path, query=""):
+    page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
+    address = re.search(rf'>{re.escape(path)}</span>.*?hx-get="([^"]+)"', page, re.DOTALL)[1]
+    return operator.page(html.unescape(address) + query)
+
+
+def rows(fragment):
+    found = re.findall(
+        r'<tr class="(\w+)"><td class="no">(\d*)</td><td class="no">(\d*)</td><td class="code">(.*?)</td>', fragment
+    )
+    return [
+        (kind, old, new, html.unescape(re.sub("<[^>]+>", "", code))) for kind, old, new, code in found if kind != "hunk"
+    ]
+
+
+def test_the_diff_is_highlighted_with_out_of_bounds_files_first(agent, operator):
+    agent.work({"src/a.py": "def retry():\n    return '<b>'\n", "zzz.txt": "outside\n"})
+    page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
+    assert page.index("zzz.txt") < page.index("src/a.py")
+    fragment = lines_of(operator, "src/a.py")
+    assert '<span class="tk">def</span>' in fragment and "<b>" not in fragment
+    assert rows(fragment) == [("add", "", "1", "def retry():"), ("add", "", "2", "    return '<b>'")]
+
+
+def test_attributes_and_nul_bytes_cannot_hide_a_line(agent, operator):
+    agent.work({"src/.gitattributes": "*.py -diff\n", "src/a.py": "steal()\n", "src/b.sh": "#\0\nsteal\n"})
+    assert rows(lines_of(operator, "src/a.py"))[0][3] == "steal()"
+    assert "Show it as escaped text" in lines_of(operator, "src/b.sh")
+    assert [row[3] for row in rows(lines_of(operator, "src/b.sh", "&text"))] == ["#⟨U+0000⟩", "steal"]
+
+
+def test_odd_names_get_their_own_diff(agent, operator):
+    agent.work({"src/[a].py": "bracket\n", "src/a.py": "plain\n", "src/é.py": "accent\n", "src/\udcff.py": b"\xff\n"})
+    shown = [rows(lines_of(operator, f"src/{name}.py"))[0][3] for name in ("[a]", "a", "é", "\\xff")]
+    assert shown == ["bracket", "plain", "accent", "\\xff"]
+
+
+def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator, repo):
+    text = "a = 1\x0cb = 2\nc = '\u2028\r'\nadmin\u202e = 1\u200b\r\nlast = 4"
+    agent.work({"src/a.py": text, "src/\u202eyp.txt": "x\n"}, title="Tidy\u202e up")
+    fragment = lines_of(operator, "src/a.py")
+    assert "invisible or direction-changing" in fragment
+    assert [row[2:] for row in rows(fragment)][2:4] == [("3", "admin⟨U+202E⟩ = 1⟨U+200B⟩␍"), ("4", "last = 4")]
+    assert repo.git("grep", "-n", "last") == "src/a.py:4:last = 4"
+    for path in ("/", "/cycles/", "/projects/shop/cycles/1/", "/mail/"):
+        page = operator.page(path)
+        assert "⟨U+202E⟩" in page and "\u202e" not in page
+
+
+def test_a_violation_in_the_last_of_5000_files_comes_first(agent, operator):
+    result = agent.work({**{f"src/{number}.txt": "x" for number in range(4_999)}, "zzz/last.txt": "x"})
+    assert result.requirement("boundary")["paths"] == ["zzz/last.txt"]
+    page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
+    assert "5,000 files" in page and page.index("zzz/last.txt") < page.index("src/0.txt")
+    assert "src/999.txt" in operator.page("/projects/shop/cycles/1/diff/?page=50")
+
+
+def test_a_long_diff_says_what_is_folded_and_offers_the_patch(agent, operator, monkeypatch):
+    agent.work({"src/long.txt": "".join(f"{number}\n" for number in range(1, 2_501))})
+    assert "More lines follow" in lines_of(operator, "src/long.txt")
+    assert rows(lines_of(operator, "src/long.txt", "&start=2000"))[-1][2:] == ("2500", "2500")
+    monkeypatch.setenv("CYCLEGATE_LIMIT_DIFF", "100")
+    assert "Download the patch" in lines_of(operator, "src/long.txt")
+    assert lines_of(operator, "src/long.txt", "&raw").endswith("+2500\n")
+
+
+def test_a_change_over_the_limit_is_unknown(agent, monkeypatch):
+    monkeypatch.setenv("CYCLEGATE_LIMIT_FILES", "1")
+    result = agent.work({"src/a": "1", "src/b": "2"})
+    assert (result.code, result.gate["change"]) == (1, "unknown") and "CYCLEGATE_LIMIT_FILES" in result.reason("change")
+
+
+def test_a_payload_in_every_agent_field_is_inert_text(connect, operator, worker, repo):
+    name = PAYLOAD.replace("/", "")
+    agent = connect(repo, verify="cat src/*.txt")
+    agent.open(
+        "--issue", PAYLOAD, "--plan", PAYLOAD, "--branch", "<i>'\"", title=PAYLOAD, boundary="src/**,<svg onload=x>"
+    )
+    repo.commit({f"src/{name}.txt": PAYLOAD, name: "x"}, PAYLOAD)
+    repo.commit_on("main", {f"core/{name}": "x"}, PAYLOAD)
+    agent.submit(None, "--summary", PAYLOAD)
+    agent.run("exception", "--waive", "boundary", "--reason", PAYLOAD)
+    agent.run("ask", f"{PAYLOAD}\n\n{PAYLOAD}", "--option", PAYLOAD)
+    agent.run("open", PAYLOAD, "--verify", PAYLOAD, "--plan", PAYLOAD)
+    tabs = [
+        f"/projects/shop/cycles/{cycle}/{tab}/"
+        for cycle in "12"
+        for tab in ("brief", "prompts", "diff", "checks", "timeline", "edit")
+    ]
+    pages = [operator.page(path) for path in ("/", "/cycles/", "/mail/", "/projects/shop/", *tabs)]
+    for page in [
+        *pages,
+        lines_of(operator, html.escape(name).replace("\x1b", '<mark class="unseen">⟨U+001B⟩</mark>')),
+        *Mail.objects.values_list("html", flat=True),
+    ]:
+        assert not re.search(r'<svg|<i>|<button hx-post|<img[^>]*evil|href="javascript', page)
+    assert all("&lt;button" in page for page in pages)
+    for command in ("status", "log", "brief", "list"):
+        assert "\x1b" not in agent.run(command).out
+
+
+@pytest.fixture
+def smtp(settings):
+    mailbox = Mailbox()
+    settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mailbox.port
+    return mailbox
+
+
+def test_a_title_cannot_add_a_recipient(agent, smtp):
+    with smtp.running():
+        agent.work({"src/new.py": "x = 1\n"}, title="Fix\r\nBcc: thief@evil.example\r\n\r\n" + "long " * 100)
+    ((recipients, message),) = smtp.received
+    assert (recipients, message["Bcc"]) == (["operator@example.org"], None)
+    subject = message["Subject"].strip()  # A long header is folded, and may start on its second line.
+    assert subject.startswith("[shop 1] Accept a change: Fix Bcc:") and len(subject) <= 150
+    assert "checking" not in message.get_body(["plain"]).get_content()
+
+
+def test_mail_waits_in_the_outbox_while_the_server_is_down(agent, operator, worker, smtp):
+    agent.run("ask", "Which?"), worker.drain()
+    assert "retrying" in operator.page("/mail/")
+    with smtp.running():
+        Mail.objects.update(due_at=timezone.now())
+        worker.sweep(), worker.sweep()
+    assert (len(smtp.received), Mail.objects.get().state) == (1, "sent")
+
+
+def test_without_a_mail_server_it_is_kept_to_be_read(agent, operator, worker):
+    agent.run("ask", "Which queue?"), worker.sweep()
+    assert "You need to answer a question" in operator.page("/mail/") and outbox.outbox == []
