@@ -177,6 +177,15 @@ def _offline_commands(group: Any) -> None:
     changed("--diff-file", metavar="FILE", help="a file with one changed path a line")
     add("--head", metavar="REV", help="default: the working tree, with uncommitted and untracked files")
     add("--strict", action="store_true", help="fail on warnings too")
+    add = _command(checks, "contract", "contract.check", "Check a contract, and a change against it.").add_argument
+    add("file", metavar="FILE", help="a file that holds the contract, or - for standard input")
+    add("--git-base", metavar="REV", help="also check the change since this commit for drift")
+    add("--head", metavar="REV", help="default: the working tree, with uncommitted and untracked files")
+    add("--scope", metavar="GLOBS", help="the files that Package scoping allows, separated by commas")
+    add("--strict", action="store_true", help="fail on warnings too")
+    add = _command(checks, "prompt", "prompt.check", "Check a dispatch prompt.").add_argument
+    add("file", metavar="FILE", help="a file that holds the prompt, or - for standard input")
+    add("--strict", action="store_true", help="fail on warnings too")
 
 
 def parser() -> Parser:

@@ -22,8 +22,12 @@ OTHER_SPELLINGS = {
     "Runtime deps": DEPENDENCIES,
     "JSON/wire contract": WIRE,
     "JSON/wire preservation": WIRE,
+    "JSON schema": WIRE,
+    "JSON schema contract": WIRE,
     "Backward compat": COMPATIBILITY,
     "Backward compatibility": COMPATIBILITY,
+    "Backwards compatibility": COMPATIBILITY,
+    "Backward compatibility invariant": COMPATIBILITY,
 }
 UNPINNED = re.compile(r"|tbd|tbc|todo|to do|see (the )?issue|(α|alpha) decides|\?+|[-‐-―]+|<[^<>]*>|…", re.IGNORECASE)
 
@@ -37,11 +41,15 @@ BY_LETTERS = {
 }
 
 
+def axis_named(name: str) -> str | None:
+    return BY_LETTERS.get(_letters(name))
+
+
 def named_rows(rows: Mapping[str, str]) -> dict[str, str]:
     """The given rows under their axes' full names, each value on one line."""
     named = {}
     for name, value in rows.items():
-        axis = BY_LETTERS.get(_letters(name))
+        axis = axis_named(name)
         if axis is None:
             raise BadInput(f"{name!r} is not a contract axis. Use: {', '.join(AXES.values())}.", field="contract")
         if axis in named:
