@@ -85,8 +85,8 @@ def new_server(tmp_path, request):
         execute(f"CREATE DATABASE {name}")
         request.addfinalizer(lambda: execute(f"DROP DATABASE {name} WITH (FORCE)"))
         stack["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
-    if url := os.environ.get("TEST_REDIS_URL"):
-        stack["REDIS_URL"] = f"{url}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
+    if redis := os.environ.get("TEST_REDIS_URL"):
+        stack["REDIS_URL"] = f"{redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
 
     def new_server(**options):
         server = Server(tmp_path / "server", **stack | options)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -70,9 +71,12 @@ class Server:
             self.process.wait(60)
 
     def part(self, name):
-        return next(
-            (child for child in psutil.Process(self.process.pid).children() if child.cmdline()[-1:] == [name]), None
-        )
+        children = psutil.Process(self.process.pid).children()
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                if child.cmdline()[-1:] == [name]:
+                    return child
+        return None
 
     def spawn(self, *args, token="", directory=None):
         env = self.env | ({"CYCLEGATE_URL": self.url, "CYCLEGATE_TOKEN": token} if token else {})

@@ -1,0 +1,165 @@
+"""The pages in Chromium, against the real server and its workers."""
+
+import re
+import shlex
+
+import pytest
+from playwright.sync_api import expect
+
+from .support.browser import browsing, clipboard, faults, press, sign_in
+from .support.server import PASSWORD, eventually, finished
+from .support.servers import Mailbox
+
+
+def test_the_whole_journey(new_server, repo):
+    repo.commit({"tests/test_app.py": "import unittest\n\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"})
+    with Mailbox().running() as mailbox:
+        server = new_server(EMAIL_URL=f"smtp://127.0.0.1:{mailbox.port}").start()
+
+        def agent(*args):
+            return server.spawn(*args, directory=repo.path)
+
+        with browsing(server.url) as page:
+            page.goto(re.search(r"http\S+/setup/\S+", server.output.read_text())[0])
+            page.get_by_label("Username").fill("operator")
+            page.get_by_label("Email").fill("operator@example.org")
+            for label in ("Password", "Password again"):
+                page.get_by_label(label, exact=True).fill(PASSWORD)
+            press(page, "Create account")
+
+            page.get_by_role("link", name="Add a repository").click()
+            page.get_by_label("Path or URL").fill(f"{repo.path}-typo")
+            press(page, "Read the repository")
+            expect(page.get_by_role("alert")).to_contain_text("-typo")
+            page.get_by_label("Path or URL").fill(str(repo.path))
+            press(page, "Read the repository")
+            expect(page.get_by_label("Language")).to_have_value(re.compile("Python"))
+            press(page, "Confirm and try the commands")
+            expect(page.locator("#trials")).to_contain_text("exit 0")
+            press(page.locator(".highlight"), "Copy")
+            assert finished(agent(*shlex.split(clipboard(page))[1:])).code == 0
+
+            page.get_by_role("link", name="New cycle").click()
+            page.get_by_label("Title").fill("Retry failed uploads")
+            page.get_by_label("Boundary").fill("src/**, tests/**")
+            page.get_by_role("radio", name="Full").check()
+            page.get_by_label("Runtime dependencies").fill("TBD")
+            writer = page.locator("#prompt-writer")
+            expect(writer.get_by_role("button", name="Copy")).to_be_disabled()
+            page.get_by_label("Runtime dependencies").fill("Only tenacity")
+            expect(writer).to_contain_text("| Runtime dependencies | Only tenacity |")
+            press(writer, "Copy")
+            assert clipboard(page).startswith("You are α. Project: shop.")
+            press(page, "Open cycle")
+            expect(page.locator("#gate")).to_contain_text("needs approval")
+
+            assert finished(agent("prompt", "1")).code == 1
+            waiting = agent("wait", "1")
+            (recipients, mail) = eventually(lambda: mailbox.received)[0]
+            assert recipients == ["operator@example.org"] and "Approve a plan" in mail["Subject"]
+            page.goto(re.search(r"http[^\s>)]+/requests/\d+/", mail.get_body(["plain"]).get_content())[0])
+            page.get_by_label("Note").fill("Keep it small")
+            press(page, "Approve")
+            assert "note: Keep it small" in finished(waiting, 30).out
+
+            page.goto("/projects/shop/cycles/1/diff/")
+            repo.git("switch", "--quiet", "-c", "cycle/1")
+            auth = repo.read("core/auth.py")
+            repo.commit({"src/retry.py": "TRIES = 3\n", "tests/test_retry.py": "import nothing\n", "core/auth.py": ""})
+            assert finished(agent("submit", "--wait", "--exit-code", "0")).code == 1
+            expect(page.locator("#gate")).to_contain_text("core/auth.py is outside")
+            expect(page.locator("#evidence")).to_contain_text("contradicts the claim")
+            page.reload()
+            expect(page.locator(".file").first).to_contain_text("core/auth.py")
+
+            page.goto("/")
+            expect(page.get_by_role("heading", name="All clear")).to_be_visible()
+            repo.commit({"tests/test_retry.py": None, "core/auth.py": auth})
+            assert finished(agent("submit", "--wait")).code == 3
+            assert finished(agent("gate", "HEAD")).code == 3
+            waiting = agent("wait")
+            expect(page).to_have_title(re.compile(r"^\(1\)"))
+            press(page, "Accept and land")
+            assert finished(waiting, 30).code == 0
+            eventually(lambda: repo.tip("main") == repo.tip("cycle/1"))
+            assert finished(agent("gate", "main")).code == 0
+            assert "Accept a change" in eventually(lambda: mailbox.received[1:])[0][1]["Subject"]
+    assert "Traceback" not in server.output.read_text()
+
+
+@pytest.fixture
+def shop(server, repo):
+    """A signed-in page, the operator's REST session, and an agent's command."""
+    operator = server.operator()
+    token = operator.add_project(repo.path)
+    with browsing(server.url) as page:
+        sign_in(page)
+        yield page, operator, lambda *args: server.cli(*args, token=token, directory=repo.path)
+
+
+def test_the_queue_is_cleared_by_keys_and_holds_still_meanwhile(shop):
+    page, operator, agent = shop
+    for title in ("One", "Two", "Three"):
+        agent("open", title, "--full")
+    page.reload()
+    page.keyboard.press("j")
+    page.keyboard.press("n")
+    page.keyboard.type("a smaller step, please")
+    agent("open", "Four", "--full")
+    expect(page.locator("#news")).to_have_text("1 new: show")
+    expect(page.locator(".card")).to_have_count(3)
+    page.locator("#news").click()
+    expect(page.locator(".card")).to_have_count(4)
+    expect(page.get_by_label("Note").first).to_have_value("a smaller step, please")
+
+    page.keyboard.press("j")
+    page.keyboard.press("s")
+    expect(page.get_by_role("status")).to_have_text("Sent back 1 request.")
+    assert "a smaller step, please" in agent("status", "1").out
+    for key in "xjxjx":  # Focus passed to the next row.
+        page.keyboard.press(key)
+    agent("revise", "3", "--title", "Something else")
+    press(page, "Approve selected")
+    expect(page.get_by_role("status")).to_have_text("Approved 2 requests.")
+    expect(page.get_by_role("alert")).to_contain_text("Not decided: Three. This changed after you opened it")
+    assert [request["cycle"] for request in operator.queue()] == ["3"]
+
+
+def test_a_log_streams_and_its_run_is_cancelled_and_waived(shop, repo):
+    page, operator, agent = shop
+    operator.configure(verify="test ! -e src/new.py || for n in $(seq 600); do echo tick $n; sleep 0.2; done")
+    agent("open", "Slow", "--switch")
+    repo.commit({"src/new.py": "x = 1\n"})
+    agent("submit")
+    page.goto("/projects/shop/cycles/1/checks/")
+    log = page.locator(".log")
+    expect(log).to_contain_text("tick 1")
+    expect(log).to_contain_text(f"tick {log.inner_text().count('tick') + 5}")
+    press(page, "Cancel")
+    expect(page.locator("#gate")).to_contain_text("was cancelled")
+    page.get_by_label("Waive verify").click()
+    page.get_by_label("Why is this all right?").fill("Ran it by hand")
+    page.locator("#gate form").get_by_role("button").click()
+    expect(page.locator("#gate")).to_contain_text("waived by operator: Ran it by hand")
+    assert agent("status", "--json").gate["verify"] == "waived"
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+def test_every_page_of_the_demo_is_accessible(server, scheme, width):
+    operator = server.operator()
+    with browsing(server.url) as page:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        sign_in(page)
+        found = faults(page)
+        press(page, "Try the demo")
+        eventually(lambda: operator.queue("accept"))
+        eventually(lambda: not operator.api("GET", "cycles/2")["running"])
+        tabs = ("1/diff", "2/checks", "3/diff", "4/brief", "4/prompts", "1/timeline", "4/edit")
+        for path in (
+            *("/", "/decided/", "/cycles/", "/mail/", "/settings/", "/manual/", "/manual/cli.md", "/projects/new/"),
+            *("/projects/demo/", "/projects/demo/conventions/", *(f"/projects/demo/cycles/{tab}/" for tab in tabs)),
+        ):
+            assert page.goto(path).ok
+            found += faults(page)
+        assert found == []
