@@ -54,7 +54,7 @@ def test_an_installed_copy_serves_its_pages_outside_the_checkout(new_server, tmp
         wanted = f"git+file://{copy}"
     run(home / "bin/pip", "install", "--no-deps", wanted)
     shutil.rmtree(copy)
-    # The dependencies are borrowed from the tests' environment. A path in a .pth file does not bring its own .pth files.
+    # The dependencies are borrowed from this environment. A path in a .pth file does not bring its own .pth files.
     (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib") + os.linesep)
 
     server = new_server(program=str(home / "bin/cyclegate")).start()
