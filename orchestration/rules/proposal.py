@@ -2,34 +2,16 @@
 
 import configparser
 import posixpath
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import contract, protected
+from . import contract, languages, protected
 from .conventions import Check, Conventions
 from .limits import limit
+from .places import place
 
-LANGUAGES = {
-    ".py": "Python",
-    ".go": "Go",
-    ".rs": "Rust",
-    ".java": "Java",
-    ".kt": "Kotlin",
-    ".rb": "Ruby",
-    ".php": "PHP",
-    ".c": "C",
-    ".cc": "C++",
-    ".cpp": "C++",
-    ".cs": "C#",
-    ".swift": "Swift",
-    ".ex": "Elixir",
-    ".ml": "OCaml",
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "JavaScript"),
-    **dict.fromkeys((".ts", ".tsx", ".mts"), "TypeScript"),
-    ".sh": "Shell",
-}
 NOT_OURS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "examples", "example", "docs", ".venv"}
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
 TEST_GROUPS = ("test", "tests", "testing", "dev")
@@ -94,8 +76,30 @@ def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
 
 
 def _languages(paths: list[str]) -> str:
-    counts = Counter(name for path in paths if (name := LANGUAGES.get(posixpath.splitext(path)[1])))
-    return ", ".join(name for name, files in counts.most_common(4) if files * 10 >= counts.total()) or "N/A"
+    """The main languages, and then each lesser one with the folders that it is kept to."""
+    files = defaultdict(list)
+    for path in paths:
+        found = languages.by_extension(path)
+        if len(found) == 1 and not languages.is_build_file(path) and place(path) not in ("fixture", "vendored"):
+            files[found[0]].append(path)
+    total = sum(map(len, files.values()))
+    main, lesser = [], []
+    for name in sorted(files, key=lambda name: -len(files[name])):
+        folders = _homes(files[name])
+        if len(files[name]) * 10 >= total or len(folders) > 3:
+            main.append(name)
+        elif folders:
+            lesser.append(f"{name} only in {', '.join(f'`{folder}/`' for folder in folders)}")
+    return "; ".join([", ".join(main), *lesser]) if main else "N/A"
+
+
+def _homes(paths: list[str]) -> list[str]:
+    """For each top folder, the deepest folder that holds all of its share of the paths."""
+    by_top = defaultdict(list)
+    for path in paths:
+        if "/" in path:
+            by_top[path.partition("/")[0]].append(posixpath.dirname(path))
+    return sorted(map(posixpath.commonpath, by_top.values()))
 
 
 def _python(module: Module) -> Check:
