@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import contract, languages, protected
+from .change import FileChange
 from .conventions import Check, Conventions
+from .drift.diff import Diff
+from .drift.manifests import Manifests
+from .drift.programs import Programs
 from .limits import limit
 from .places import place
 
@@ -61,7 +65,7 @@ def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
         *(Check(directory=m.directory, verify="go test -count=1 ./...") for m in modules("go.mod", nested=True)),
         *map(_rust, modules("Cargo.toml")),
     ][: limit("checks")] or _without_manifest(Module("", tree, read_file), ours)
-    programs = list(_programs(ours, python, node))
+    programs = list(_programs(ours, read_file))
     scripts = [entry for module in node for entry in _npm_scripts(module, "test", set())]
     rows = {
         contract.LANGUAGE: _languages(ours),
@@ -184,17 +188,14 @@ def _without_manifest(root: Module, paths: list[str]) -> list[Check]:
     return [Check(verify="python3 -m pytest -q")]
 
 
-def _programs(paths: list[str], python: list[Module], node: list[Module]) -> Iterator[str]:
-    for module in python:
-        yield from (f"`{name}`" for name in module.table("pyproject.toml", "project", "scripts"))
-    for module in node:
-        manifest = module.table("package.json")
-        if isinstance(named := manifest.get("bin"), str):
-            yield f"`{manifest.get('name', named)}`"
-        yield from (f"`{name}`" for name in module.table("package.json", "bin"))
+def _programs(paths: list[str], read_file: Callable[[str], bytes]) -> Iterator[str]:
+    """The programs that drift would find if all of the repository were new. Go's go by name, which reads no file."""
+    files = [FileChange(path, "A", new_blob=path) for path in paths if not path.endswith(".go")]
+    found = Programs(Manifests(Diff(files, read_file, dict)))
+    yield from (f"`{program.name}`" for program in found.added if program.certain and program.name)
     for path in paths:
         parts = path.split("/")
         if parts[-1] == "main.go" and parts[-3:-2] == ["cmd"]:
             yield f"`{parts[-2]}`"
-        elif path in ("main.go", "src/main.rs"):
+        elif path == "main.go":
             yield "the existing program"
