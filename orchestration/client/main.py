@@ -164,6 +164,11 @@ def _ending_commands(group: Any) -> None:
 
 
 def _offline_commands(group: Any) -> None:
+    add = _command(group, "scan", "scan.scan", "List the cycles that a repository records in .cdd/.").add_argument
+    add(
+        "repository", nargs="?", default=".", metavar="REPO", help="a checkout or a bare repository (default: this one)"
+    )
+    add("--target", metavar="BRANCH", help="the branch that cycles merge into (default: main, or the usual one)")
     checks = group.add_parser("check", help="Run a check without a server.").add_subparsers(
         required=True, metavar="CHECK"
     )

@@ -12,6 +12,9 @@ LINK = re.compile(r"\[([^\[\]]*+)\]\([^()\s]*+\)")
 RULER = re.compile(r":?[-–—=]++:?")
 PIPE = re.compile(r"(?<!\\)\|")
 CODE_OR_PIPE = re.compile(r"`[^`]*+`|(?<!\\)\|")
+FRONT_MATTER = re.compile(
+    r"\ufeff?(?:\s*+<!--.*?-->[ \t\r]*+(?:\n|$))*+(?:\s*+---[ \t\r]*+\n[\w-]++:.*?\n---[ \t\r]*+(?:\n|$))?", re.DOTALL
+)
 
 
 class Line(NamedTuple):
@@ -51,7 +54,15 @@ def unbulleted(line: str) -> str:
 
 def plain(text: str) -> str:
     """The words alone, without links, emphasis or backticks."""
-    return " ".join(LINK.sub(r"\1", text).replace("*", "").replace("`", "").split())
+    pieces = LINK.sub(r"\1", text).split("`")
+    pieces[::2] = [piece.replace("*", "") for piece in pieces[::2]]  # Inside backticks, a star is a star.
+    return " ".join("".join(pieces).split())
+
+
+def front_matter(text: str) -> tuple[str, str]:
+    """The HTML comments and the block between two `---` lines that a file opens with, and the rest."""
+    end = match.end() if (match := FRONT_MATTER.match(text)) else 0
+    return text[:end], text[end:]
 
 
 def cells(line: str, width: int = 0) -> list[str]:

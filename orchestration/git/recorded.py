@@ -1,0 +1,127 @@
+"""The cycles that a repository records under `.cdd/`, on its target branch and on cycle branches."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from orchestration.formats.cdd import layout
+from orchestration.formats.cdd.cycle import Content, Records, is_record
+from orchestration.formats.text import path_text
+from orchestration.rules.change import LINK, SUBMODULE
+from orchestration.rules.errors import BadInput
+from orchestration.rules.limits import require_within
+
+from .repo import Repo, split0
+
+ORIGIN = "refs/remotes/origin/"
+MISSING = "The repository lacks this file's content, as a partial clone can."
+BATCH = 100  # cycles whose records are in memory at once
+
+
+class Folder(NamedTuple):
+    key: str
+    location: str
+    commit: str  # where it was read
+    branch: str  # empty on the target branch
+    files: dict[str, str]  # blob ids, by name
+
+    @property
+    def state(self) -> str:
+        return layout.state(self.location, on_target=not self.branch)
+
+
+def known_branches(repo: Repo) -> dict[str, str]:
+    """Local branches, and those of `origin` that have no local one: a fresh clone has its cycles only there."""
+    listed = repo.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", ORIGIN)
+    tips: dict[str, str] = {}
+    for ref, tip in (line.split(" ") for line in listed.split("\n") if line):
+        if ref != f"{ORIGIN}HEAD":
+            tips.setdefault(ref.removeprefix(ORIGIN if ref.startswith(ORIGIN) else "refs/heads/"), tip)
+    return tips
+
+
+def cycle_tips(branches: Mapping[str, str]) -> dict[str, str]:
+    """The tips of the `cycle/<id>` branches, by id."""
+    named = {name.partition("/")[2]: tip for name, tip in branches.items() if name.startswith(layout.BRANCH_PREFIX)}
+    return {key: tip for key, tip in named.items() if "/" not in key}
+
+
+def objects(repo: Repo, names: Iterable[str]) -> list[tuple[str, str, int]]:
+    """The id, type and size of each named object. The type of one that is not there is "missing"."""
+    feed = "".join(f"{name}\n" for name in names).encode()
+    lines = repo.text("cat-file", "--batch-check", feed=feed).split("\n") if feed else []
+    fields = (line.split(" ") for line in lines)
+    return [(f[0], f[1], int(f[2])) if f[-1].isdecimal() else ("", "missing", 0) for f in fields]
+
+
+def has_records(repo: Repo, commits: Iterable[str]) -> bool:
+    return any(kind == "tree" for _, kind, _ in objects(repo, (f"{commit}:{layout.ROOT}" for commit in commits)))
+
+
+def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folder]:
+    """The target wins. A branch speaks only for its own id, since it carries a stale copy of all the others."""
+    by_location: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for entry in split0(repo.run("ls-tree", "-r", "-z", "--full-tree", target, "--", layout.ROOT).stdout):
+        info, path = entry.split(b"\t", 1)
+        mode, _, blob = info.decode().split()
+        if mode not in (LINK, SUBMODULE) and (parts := layout.split_path(path_text(path))):
+            by_location[parts[:2]][parts[2]] = blob
+    found = {
+        key: Folder(key, location, target, "", files)
+        for (location, key), files in by_location.items()
+        if layout.is_cycle(key, files)
+    }
+    others = {key: tip for key, tip in tips.items() if key not in found}
+    named = objects(repo, (f"{tip}:{layout.UNRELEASED}/{key}" for key, tip in others.items()))
+    trees = {key: tree for key, (tree, kind, _) in zip(others, named, strict=True) if kind == "tree"}
+    listed = _list_trees(repo, set(trees.values()))
+    for key, tree in trees.items():
+        if listed[tree] and layout.is_cycle(key, listed[tree]):
+            found[key] = Folder(key, f"{layout.UNRELEASED}/{key}", tips[key], layout.BRANCH_PREFIX + key, listed[tree])
+    return sorted(found.values(), key=lambda folder: (layout.number(folder.key), folder.key))
+
+
+def _list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, str]]:
+    """Many trees from one process, each as its difference from the empty tree."""
+    files: dict[str, dict[str, str]] = defaultdict(dict)
+    if not trees:
+        return files
+    empty = hashlib.new("sha1" if len(min(trees)) == 40 else "sha256", b"tree 0\0").hexdigest()
+    feed = "".join(f"{empty} {tree}\n" for tree in trees).encode()
+    fields = split0(repo.run("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-abbrev", feed=feed).stdout)
+    tree = ""
+    for info, path in zip(fields[::2], fields[1::2], strict=True):
+        *echoed, change = info.decode().split("\n")  # Git repeats each line of input before its answer.
+        tree = echoed[-1].split()[1] if echoed else tree
+        _, mode, _, blob, _ = change.split()
+        if mode not in (LINK, SUBMODULE):
+            files[tree][path_text(path)] = blob
+    return files
+
+
+def contents(repo: Repo, blobs: Iterable[str]) -> dict[str, Content]:
+    found: dict[str, Content] = dict.fromkeys(blobs, MISSING)
+    sizes = {}
+    for blob, kind, size in objects(repo, list(found)):
+        try:
+            require_within("document", size)
+        except BadInput as problem:
+            found[blob] = problem.message
+            continue
+        if kind == "blob":
+            sizes[blob] = size
+    feed = "".join(f"{blob}\n" for blob in sizes).encode()
+    output, at = repo.run("cat-file", "--batch=", feed=feed).stdout if sizes else b"", 0
+    for blob, size in sizes.items():  # Each comes between two line feeds.
+        found[blob] = output[at + 1 : at + 1 + size]
+        at += size + 2
+    return found
+
+
+def read_records(repo: Repo, folders: list[Folder]) -> Iterable[tuple[Folder, Records]]:
+    for start in range(0, len(folders), BATCH):
+        batch = folders[start : start + BATCH]
+        read = contents(repo, (blob for folder in batch for name, blob in folder.files.items() if is_record(name)))
+        for folder in batch:
+            yield folder, Records(folder.key, {n: read[blob] for n, blob in folder.files.items() if is_record(n)})
