@@ -7,8 +7,10 @@ import configparser
 import json
 import posixpath
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from .change import LINK, FileChange, Violation
@@ -36,6 +38,7 @@ CONFIGURATION = {
     "cargo": [".cargo/config.toml", ".cargo/config", ".config/nextest.toml"],
     **dict.fromkeys(("npm", "pnpm", "yarn", "jest", "vitest", "mocha"), NODE),
 }
+FILE_OPTIONS = {"make": ("-f", "--file"), **dict.fromkeys(("pytest", "tox", "jest", "vitest"), ("-c", "--config"))}
 NOT_SCRIPTS = {"ci", "install", "i", "exec", "dlx"}
 
 
@@ -60,12 +63,33 @@ def _entries(words: list[str]) -> Iterator[str]:
         scripts = [word for word in operands if word not in ("run", "run-script")][:1]
         for script in set(scripts) - NOT_SCRIPTS:
             yield from (f"package.json#scripts.{hook}{script}" for hook in ("", "pre", "post"))
-    elif INTERPRETERS.fullmatch(program) and operands and not {"-c", "--eval", "--test"} & set(arguments):
-        if "-m" in arguments[: arguments.index(operands[0])]:
-            module = operands[0].replace(".", "/")
-            yield from CONFIGURATION.get(module, [f"{module}.py", f"{module}/__main__.py"])
-        elif not (program == "node" and {"-e", "-p"} & set(arguments)):
-            yield operands[0]
+    elif INTERPRETERS.fullmatch(program):
+        yield from _script(program, arguments)
+    elif program.endswith(".py"):  # as in `uv run check.py`
+        yield program
+    yield from (value for option, value in pairwise(arguments) if option in FILE_OPTIONS.get(program, ()))
+
+
+def _script(interpreter: str, arguments: list[str]) -> Iterator[str]:
+    """Options end at the first operand, and what follows it belongs to the script."""
+    shell = interpreter.endswith("sh")
+    valued = r"[-+]\w*[oO]" if shell else r"-r|--(require|import|loader)" if interpreter == "node" else r"-[WX]"
+    rest = iter(arguments)
+    for word in rest:
+        if shell and re.fullmatch(r"-\w*c", word):
+            yield from named_by(next(rest, ""))
+        elif word == "-m":
+            module = next(rest, "").replace(".", "/")
+            yield from [] if module in CONFIGURATION else [f"{module}.py", f"{module}/__main__.py"]
+            yield from [] if "/" in module else named_by(shlex.join([module, *rest]))
+        elif re.fullmatch(valued, word):
+            next(rest, "")
+            continue
+        elif not word.startswith(("-", "+")):
+            yield word
+        elif shell or word not in ("-c", "-e", "-p", "--eval", "--test"):
+            continue
+        return
 
 
 def violations(files: Iterable[FileChange], entries: list[str], read: Callable[[str], bytes]) -> list[Violation]:

@@ -4,7 +4,7 @@ import re
 
 REMEDIES = [
     (
-        r"([\w.+-]+): (?:command )?not found",
+        r"(?<![\w.+-])(\w[\w.+-]*): (?:command )?not found",
         "`{0}` is not on the server's PATH. Install it and restart the server, or install it in the set-up command.",
     ),
     (

@@ -8,7 +8,16 @@ from itertools import groupby
 
 SEPARATORS = ";&|()\n"
 PREFIXES = {"env", "exec", "time", "nice", "command", "npx", "xvfb-run", "then", "do", "else", "if", "!", "{"}
-RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch"}
+RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}
+# The wrappers' options that take the next word as their value.
+VALUED = {"--extra", "--group", "--with", "--python", "--package", "--project", "--env-file", "--source", "-p", "-u"}
+FOLDER_OPTIONS = {
+    "make": ("-C", "--directory"),
+    "npm": ("--prefix",),
+    "pnpm": ("-C", "--dir"),
+    "yarn": ("--cwd",),
+    "uv": ("--directory",),
+}
 HAZARDS = [
     (r"\|\|\s*(true|:|exit 0|echo)(\s|$|;|\))", "`||` hides the failure of what comes before it."),
     (r"&&[^;\n]*[;\n]\s*\S", "In `a && b; c`, a failure of `a` does not stop `c`. Join every step with `&&`."),
@@ -32,19 +41,31 @@ def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[s
     except ValueError:  # An unclosed quote. Bash will say so when it runs.
         tokens = command.split()
     for separator, group in groupby(tokens, lambda token: not token.strip(SEPARATORS)):
-        words = [] if separator else _unwrapped(list(group))
+        folder, words = _moved(directory, [] if separator else list(group))
+        words = _unwrapped(words)
         if words[:1] == ["cd"] and len(words) > 1:
             directory = posixpath.normpath(posixpath.join(directory, words[1]))
         elif words:
-            yield directory, words
+            yield folder, words
 
 
 def _unwrapped(words: list[str]) -> list[str]:
     while words:
-        if words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=", words[0]):
-            words = words[1:]
-        elif words[0] == "timeout" or (words[0] in RUNNERS and words[1:2] == ["run"]):
+        if words[0] in VALUED or words[0] == "timeout" or (words[0] in RUNNERS and words[1:2] == ["run"]):
             words = words[2:]
+        elif words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=|\d+[smh]?$", words[0]):
+            words = words[1:]
         else:
             break
     return words
+
+
+def _moved(directory: str, words: list[str]) -> tuple[str, list[str]]:
+    """Follow an option such as `make -C api`, which says where the program works."""
+    program = next((name for word in words if (name := posixpath.basename(word)) in FOLDER_OPTIONS), "")
+    for place, word in enumerate(words):
+        option, equals, value = word.partition("=")
+        if option in FOLDER_OPTIONS.get(program, ()) and (equals or words[place + 1 :]):
+            rest = words[:place] + words[place + (1 if equals else 2) :]
+            return posixpath.normpath(posixpath.join(directory, value or words[place + 1])), rest
+    return directory, words

@@ -34,7 +34,9 @@ CACHES = {
     "GOCACHE": "go-build",
     "CARGO_HOME": "cargo",
 }
-URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
+# A password, or a name that stands alone and is long enough to be a token.
+URL_PASSWORD = re.compile(r"://(?:[^\s/:@]*:([^\s/@]+)|([^\s/:@]{16,}):?)@")
+ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""")
 SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH|PRIVATE|DSN", re.IGNORECASE)
 LONG_VALUE = 16
 
@@ -71,15 +73,16 @@ def free_port() -> int:
 
 
 def passwords_in(values: Iterable[str]) -> list[str]:
-    return [password for value in values for password in URL_PASSWORD.findall(value)]
+    return [password or token for value in values for password, token in URL_PASSWORD.findall(value)]
 
 
-def secrets_in(dotenv: str) -> Iterator[str]:
+def secrets_in(text: str) -> Iterator[str]:
     """The values of a copied file that are worth masking. `DEBUG=true` is not."""
-    for name, value in re.findall(r"(?m)^\s*(?:export\s+)?([\w.-]+)\s*[=:][ \t]*(.*)$", dotenv):
-        quoted = re.match(r"""(["'])(.*?)\1""", value)
-        value = quoted[2] if quoted else value.partition(" #")[0].strip()
+    for name, double, single, bare in ASSIGNMENT.findall(text):
+        value = double or single or bare.partition(" #")[0].strip()
         if SECRET_NAME.search(name) or len(value) >= LONG_VALUE:
-            yield value
-    yield from passwords_in([dotenv])
-    yield from re.findall(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)-----END", dotenv)
+            yield from (value, value.replace("\\n", "\n"))
+    yield from passwords_in([text])
+    # A token by itself, or the lines of a key.
+    yield from re.findall(rf"(?m)^[ \t]*([\w+/.-]{{{LONG_VALUE},}}=*)\r?$", text)
+    yield from re.findall(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(.*?)-----END", text)
