@@ -3,9 +3,12 @@
 import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
-from orchestration.rules.change import SUBMODULE, FileChange
+from orchestration.rules.change import ABSENT, SUBMODULE, FileChange
 from orchestration.rules.errors import GitFailed, Refused
 from orchestration.rules.words import short, some
 
@@ -59,16 +62,28 @@ def deliver(store: Store, source: Source, branch: str, old: str, new: str) -> No
         store.write_pack([new], [old], pack)
         pack.seek(0)
         repo.run("unpack-objects", "-q", source=pack)
-    checkout = _checkout_of(repo, branch)
-    if checkout:
-        _move_files(checkout, raw_changes(store, old, new), old, new)
-    try:
-        identity = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
-        repo.run("update-ref", "-m", "cyclegate: land", f"refs/heads/{branch}", new, old, env=identity)
-    except GitFailed:
-        if checkout:
-            checkout.run("read-tree", "-m", "-u", new, old)
-        raise
+    with _moving(repo, branch, old, new):
+        if checkout := _checkout_of(repo, branch):
+            _move_files(checkout, raw_changes(store, old, new), old, new)
+
+
+@contextmanager
+def _moving(repo: Repo, branch: str, old: str, new: str) -> Iterator[None]:
+    """Lock the branch at `old`, and move it if the block ends well. So no file ever has to be moved back."""
+    identity = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
+    command = repo.command("update-ref", "-m", "cyclegate: land", "--stdin")
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, env=repo.env | identity, bufsize=0) as git:
+
+        def step(name: str, before: str = "") -> None:
+            assert git.stdin and git.stdout
+            git.stdin.write(f"{before}{name}\n".encode())
+            if (said := git.stdout.readline().decode(errors="replace")) != f"{name}: ok\n":
+                raise GitFailed(f"git could not move {branch}: {said.removeprefix('fatal: ').strip().rstrip('.')}.")
+
+        step("start")
+        step("prepare", f"update refs/heads/{branch} {new} {old}\n")
+        yield  # If standard input closes first, git lets go and changes nothing.
+        step("commit")
 
 
 def _without_filters(repo: Repo) -> Repo:
@@ -101,7 +116,8 @@ def _checkout_of(repo: Repo, branch: str) -> Repo | None:
 
 
 def _move_files(checkout: Repo, files: dict[bytes, FileChange], old: str, new: str) -> None:
-    files = {path: file for path, file in files.items() if SUBMODULE not in (file.old_mode, file.new_mode)}
+    # Git leaves a submodule's folder alone, unless a file takes its place.
+    files = {path: file for path, file in files.items() if not {file.old_mode, file.new_mode} <= {SUBMODULE, ABSENT}}
     attributes = split0(checkout.run("check-attr", "-z", "--stdin", "filter", feed=join0(files)).stdout)
     if filtered := [
         files[p].path for p, value in zip(attributes[::3], attributes[2::3], strict=True) if not value.startswith(b"un")
@@ -112,30 +128,25 @@ def _move_files(checkout: Repo, files: dict[bytes, FileChange], old: str, new: s
         )
     staged, sparse = _index(checkout)
     on_disk = _on_disk(checkout, files)
-    overlapping, present = [], []
+    overlapping, ready = [], []
     for path, file in files.items():
         before, after = (blob if blob.strip("0") else None for blob in (file.old_blob, file.new_blob))
         if path in sparse and path not in on_disk:
             continue
+        if staged.get(path) == before and on_disk.get(path) == (None if file.old_mode == SUBMODULE else before):
+            continue
         # A file that already holds the landing content is this cycle's own uncommitted work.
-        if on_disk.get(path) == after or on_disk.get(path) == before == staged.get(path):
-            present.append(path)
-        else:
+        if on_disk.get(path) != after or staged.get(path) not in (before, after):
             overlapping.append(file.path)
+        elif path in on_disk or path in staged:
+            ready.append(path)
     if overlapping:
         raise Refused(
             f"Uncommitted changes in {checkout.path} overlap with this cycle: {some(overlapping, 20)}. "
             "Commit, stash or move them, and land again."
         )
-    checkout.run(
-        "update-index",
-        "--add",
-        "--remove",
-        "--replace",
-        "-z",
-        "--stdin",
-        feed=join0(p for p in present if p in on_disk or p in staged),
-    )
+    checkout.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=join0(ready))
+    checkout.run("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
     checkout.run("read-tree", "-m", "-u", old, new)
 
 

@@ -75,6 +75,10 @@ class Repo:
         self.config |= {"safe.directory": "*", "core.attributesFile": os.devnull}
         return SEALED | {"PATH": os.environ.get("PATH", os.defpath), "GIT_CEILING_DIRECTORIES": str(self.path.parent)}
 
+    def command(self, *args: str) -> list[str]:
+        settings = [part for key, value in self.config.items() for part in ("-c", f"{key}={value}")]
+        return ["git", "-C", str(self.path), *settings, *args]
+
     def run(
         self,
         *args: str,
@@ -85,11 +89,10 @@ class Repo:
         ok: tuple[int, ...] = (0,),
         seconds: int | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        settings = [part for key, value in self.config.items() for part in ("-c", f"{key}={value}")]
         seconds = seconds or limit("git_time")
         try:
             result = subprocess.run(
-                ["git", "-C", str(self.path), *settings, *args],
+                self.command(*args),
                 input=None if source else feed,
                 stdin=source,
                 stdout=sink or subprocess.PIPE,
