@@ -7,8 +7,7 @@ from django.utils import timezone
 from orchestration.models import Event, Project, Publication
 
 from .support.github import TOKEN, GitHub
-
-WORK = {"src/new.py": "x = 1\n"}
+from .support.stories import WORK
 
 
 @pytest.fixture

@@ -8,8 +8,7 @@ from orchestration.models import Decision, Plea, Stray
 
 from .support.inline import Agent
 from .support.repos import Repository
-
-WORK = {"src/new.py": "x = 1\n"}
+from .support.stories import WORK
 
 
 def changed_paths(operator, cycle="1"):

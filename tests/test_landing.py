@@ -7,8 +7,7 @@ from orchestration.models import Cycle, Decision, Mail, Run, Stray
 
 from .support.repos import Repository
 from .support.servers import git_host
-
-WORK = {"src/new.py": "x = 1\n"}
+from .support.stories import WORK
 
 
 @pytest.fixture
@@ -65,7 +64,7 @@ def test_several_cycles_land_in_order_and_one_that_breaks_is_left_out(agent, ope
 def test_nothing_lands_unaccepted(agent, repo):
     agent.work(WORK)
     refused = agent.run("land")
-    assert refused.code == 1 and "accept is waiting" in refused.err
+    assert refused.code == 1 and "accept: in the operator's queue" in refused.err
     assert repo.tip("main") != repo.tip()
 
 

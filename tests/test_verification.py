@@ -18,8 +18,7 @@ from orchestration.actions import runs
 from orchestration.models import Event, LogChunk, Project, Run
 
 from .support.server import eventually
-
-WORK = {"src/new.py": "x = 1\n"}
+from .support.stories import WORK
 
 
 def stored_output():
@@ -92,7 +91,8 @@ def test_the_runners_configuration_is_protected_but_not_the_whole_manifest(check
 def test_an_edited_test_heads_the_review_and_stays_out_of_batches(connect, operator, repo):
     repo.commit({"tests/test_a.py": "assert 1\n"})
     connect(repo).work({"tests/test_a.py": "pass\n", **WORK}, boundary="**")
-    assert 'disabled title="Decide this one by itself: edits existing tests"' in operator.page("/")
+    assert 'disabled title="Decide this one by itself: it edits existing tests"' in operator.page("/")
+    assert "edits existing tests" in operator.answer(operator.queue() * 2)[0]["error"]
     diff = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
     assert diff.index("tests/test_a.py") < diff.index("src/new.py")
 

@@ -7,7 +7,6 @@ from django.db.models import Q
 from orchestration.git.repo import is_commit_id
 from orchestration.models import Cycle, Project, Request, Stray
 from orchestration.queries import access
-from orchestration.queries.cycles import unacknowledged
 from orchestration.queries.target import account_for
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput
@@ -38,6 +37,9 @@ def gate_commit(actor: Actor, project: Project, commit: str) -> Ruling:
     ]
     if judged:
         cycle, verdict = next((pair for pair in judged if pair[1].ok), judged[0])
+        if verdict.ok and not _judged_for_target(cycle):
+            why = f"only against the fixed base of cycle {cycle.key}, and its merge with the target was never verified"
+            return Ruling("blocked", f"{short(commit)} is accepted {why}. Open a cycle without --base to land it.")
         state = {"accepted": "is accepted", "waiting": "is not accepted yet", "blocked": "is blocked"}[verdict.state]
         return Ruling(verdict.state, f"{short(commit)} {state} in cycle {cycle.key}.", (cycle, verdict))
     if earlier := cycles.filter(submissions__commit=commit).first():
@@ -45,6 +47,12 @@ def gate_commit(actor: Actor, project: Project, commit: str) -> Ruling:
             "blocked", f"{short(commit)} was replaced in cycle {earlier.key}. Ask about its newest submission."
         )
     return Ruling("blocked", f"{short(commit)} was never submitted. Run `cyclegate submit --commit {short(commit)}`.")
+
+
+def _judged_for_target(cycle: Cycle) -> bool:
+    """Old work that is on the target already has nothing left to merge."""
+    project = cycle.project
+    return cycle.brief.base in ("", project.target_tip) or project.store.is_ancestor(cycle.head, project.target_tip)
 
 
 def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
@@ -55,18 +63,21 @@ def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
     follow(project, fetch=True)
     bring_in(project, new, project.target_branch)
     store, tip = project.store, project.target_tip
-    pending = [stray for stray in unacknowledged(project) if store.is_ancestor(stray.commit, new)]
-    ahead = account_for(project, tip, new, strict=True).strays if not store.is_ancestor(new, tip) else []
-    if old.strip("0") and not (store.has(old) and store.is_ancestor(old, new)):
+    known_old = bool(old.strip("0")) and store.has(old)
+    pushed = set(store.text("rev-list", new, *([f"^{old}"] if known_old else [])).split())
+    known = (stray for stray in project.strays.filter(acknowledged_by="") if stray.commit in pushed)
+    pending = [stray for stray in known if store.is_ancestor(stray.commit, tip)]
+    ahead = account_for(project, tip, new).strays if not store.is_ancestor(new, tip) else []
+    if old.strip("0") and not (known_old and store.is_ancestor(old, new)):
         ahead.append(
             Stray(project=project, commit=new, previous=old, subject=f"a forced push over {short(old)}", files=[])
         )
     with writing():
         for stray in ahead:
-            fields = {"author": stray.author, "subject": stray.subject, "files": stray.files, "on_target": False}
-            known, _ = project.strays.get_or_create(commit=stray.commit, previous=stray.previous, defaults=fields)
-            if not known.acknowledged_by and known not in pending:
-                pending.append(known)
+            fields = {"author": stray.author, "subject": stray.subject, "files": stray.files, "on_cards": False}
+            stored, _ = project.strays.get_or_create(commit=stray.commit, previous=stray.previous, defaults=fields)
+            if not stored.acknowledged_by and stored not in pending:
+                pending.append(stored)
         if not pending:
             withdraw(project.requests.filter(key="commits"))
             return Ruling("accepted", f"Everything up to {short(new)} is accepted or acknowledged.")

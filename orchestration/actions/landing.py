@@ -8,7 +8,7 @@ from orchestration.queries.access import whole_cycles
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.errors import GitFailed, Problem, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
-from orchestration.rules.words import one_line
+from orchestration.rules.words import one_line, short
 
 from . import mail
 from .base import record, writing
@@ -20,17 +20,23 @@ from .target import follow
 def ask_to_land(actor: Actor, cycle: Cycle) -> None:
     actor.require_role("land a cycle", "coordinator", "writer")
     cycle, verdict = look(cycle, thorough=True)
-    if cycle.landed_accepted or cycle.land_asked_at:
+    project = cycle.project
+    if cycle.landed_accepted:
+        follow(project, fetch=True)
+        if not project.store.is_ancestor(cycle.landed, project.target_tip):
+            gone = f"landed as {short(cycle.landed)}, and {project.target_branch} no longer has that commit"
+            raise Refused(f"Cycle {cycle.key} {gone}. Open a new cycle to land the work again.")
         return
     accept = verdict.get("accept")
     if not cycle.landed and (verdict.state == "blocked" or not (accept and accept.through)):
         first = next((r for r in verdict.requirements if not r.through), None)
-        why = f"it is {cycle.halt}" if cycle.halt or not first else f"{first.key} is {first.status} ({first.reason})"
-        raise Refused(f"Cycle {cycle.key} cannot land: {why}. Next: {verdict.next}.", code="not_accepted")
+        why = f"it is {cycle.halt}" if cycle.halt or not first else f"{first.key}: {first.reason}"
+        raise Refused(f"Cycle {cycle.key} cannot land ({why}). Next: {verdict.next}.", code="not_accepted")
     if parent := cycle.parents.filter(landed="", land_asked_at=None).first():
         raise Refused(f"Cycle {cycle.key} builds on cycle {parent.key}. Land that one first.")
-    with changing(cycle) as cycle:
-        queue_landing(actor, cycle)
+    if not cycle.land_asked_at:
+        with changing(cycle) as cycle:
+            queue_landing(actor, cycle)
 
 
 def queue_landing(actor: Actor, cycle: Cycle) -> None:
@@ -104,3 +110,5 @@ def _give_up(cycle: Cycle, why: str) -> None:
         cycle.land_asked_at, cycle.land_asked_by, cycle.landing, cycle.land_problem = None, "", "", why
         record(CYCLEGATE, "landing.stopped", "could not land it", cycle, note=why)
         mail.not_landed(cycle)
+    for child in cycle.children.exclude(land_asked_at=None):
+        _give_up(child, f"Cycle {cycle.key}, which this builds on, could not land.")

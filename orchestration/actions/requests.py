@@ -10,7 +10,6 @@ from pydantic import Field
 from orchestration.formats.status import NOUNS, verb
 from orchestration.models import Cycle, Decision, Plea, Project, Request
 from orchestration.queries import access
-from orchestration.queries.gate import verdict_for
 from orchestration.rules.brief import Draft, revised
 from orchestration.rules.chain import digest
 from orchestration.rules.conventions import Strict
@@ -132,8 +131,8 @@ def _check(request: Request, answer: Answer, alone: bool) -> None:
         return
     if request.options and not answer.option and not answer.note:
         raise BadInput("Choose one of the options, or answer in the note.")
-    if (request.strays or request.pleas) and not alone:
-        raise Refused("This comes with exceptions or commits that bypassed the gate. Decide it by itself.")
+    if not alone and request.alone:
+        raise Refused(f"This {request.alone}. Decide it by itself.")
     if set(request.pleas) != set(answer.grants):
         raise Refused("Tick each exception that you grant. If you grant only some, ask for a revision instead.")
 
@@ -142,8 +141,6 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
     pleas = list(Plea.objects.filter(pk__in=request.pleas))
     if not pleas:
         return
-    verdict = verdict_for(cycle)
-    asked = [(plea, waivers.waivable(cycle, verdict, plea.requirement)) for plea in pleas]
     if wider := [pattern for plea in pleas for pattern in plea.widen]:
         earlier = cycle.revision
         brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
@@ -164,9 +161,12 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
                 asked_by=actor.name,
             )
             _write(actor, plan, cycle, "approve", "", "")
-    for plea, requirement in asked:
+    for plea in pleas:
         if not plea.widen:
-            waivers.grant(actor, cycle, requirement, f"{plea.reason} (asked by {plea.by})")
+            waivers.grant(
+                actor, cycle, f"{plea.reason} (asked by {plea.by})", plea.requirement, plea.paths, plea.checks
+            )
+        plea.delete()
 
 
 def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, option: str, note: str) -> None:

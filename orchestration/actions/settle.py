@@ -35,8 +35,8 @@ def changing(cycle: Cycle, *, even_closed: bool = False) -> Iterator[Cycle]:
 
 def require_open(cycle: Cycle) -> None:
     if cycle.landed or cycle.halt == "cancelled":
-        ended = "has landed" if cycle.landed else "was cancelled"
-        raise Refused(f"Cycle {cycle.key} {ended}. Open a new cycle for more work.", code="closed")
+        ended = "has landed. Open" if cycle.landed else "was cancelled. Ask the operator to reopen it, or open"
+        raise Refused(f"Cycle {cycle.key} {ended} a new cycle for more work.", code="closed")
     if cycle.landing:
         raise Refused(f"Cycle {cycle.key} is landing right now. Look again in a moment.", code="landing")
 

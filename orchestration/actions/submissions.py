@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Plea, Project, Submission
+from orchestration.models import Cycle, Project, Submission
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.globs import Globs, clean_patterns
@@ -15,7 +15,7 @@ from orchestration.rules.words import short, some
 from .base import record
 from .settle import changing, require_open
 from .target import follow
-from .waivers import require_reason, waivable
+from .waivers import failure, require_reason, waivable
 
 
 def submit(
@@ -45,7 +45,10 @@ def submit(
     # The target is read after the commit is named, so that work done on the target is part of it.
     follow(project, fetch=True)
     bring_in(project, commit, branch, [cycle.head])
+    _require_one_place(cycle, commit)
     with changing(cycle) as cycle:
+        if cycle.halt:
+            raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
         cycle.submission = Submission.objects.create(
             cycle=cycle,
             number=cycle.submissions.count() + 1,
@@ -65,6 +68,16 @@ def submit(
             commit=commit,
             claimed_exit=claimed_exit,
         )
+
+
+def _require_one_place(cycle: Cycle, commit: str) -> None:
+    """Work beside the target is judged from its tip, which would pass over this cycle's own commits there."""
+    project, inside = cycle.project, cycle.project.store.is_ancestor
+    if not (cycle.on_target and cycle.head) or inside(cycle.head, cycle.opened_tip):
+        return
+    if inside(cycle.head, project.target_tip) and not inside(commit, project.target_tip):
+        target = project.target_branch
+        raise Refused(f"Cycle {cycle.key} already has commits on {target}. Put this work there too, and submit again.")
 
 
 def _resolve(cycle: Cycle, revision: str) -> str:
@@ -106,8 +119,6 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
                 raise BadInput(f"That would still leave {some(left)} outside. Add a pattern, or ask for a waiver.")
         # A new row, never an edit: the operator may be looking at the old one.
         cycle.submission.pleas.filter(requirement=requirement.key).delete()
-        Plea.objects.create(
-            submission=cycle.submission, requirement=requirement.key, widen=patterns, reason=reason, by=actor.name
-        )
+        cycle.submission.pleas.create(widen=patterns, reason=reason, by=actor.name, **failure(requirement))
         wish = f"to widen the boundary by {some(patterns)}" if patterns else f"for a waiver of {requirement.key}"
         record(actor, "exception.asked", f"asked {wish}", cycle, note=reason)

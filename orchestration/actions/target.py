@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from orchestration.models import Project, Request, Stray
 from orchestration.queries.access import whole_cycles
@@ -69,18 +69,36 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
         record(
             CYCLEGATE, "target.moved", f"saw {project.target_branch} move to {short(new)}", project, old=old, new=new
         )
-        if project.source.local:  # An agent can move a local branch. A remote has its own guards.
-            Stray.objects.bulk_create(account.strays, ignore_conflicts=True)
-            project.strays.filter(commit__in=[stray.commit for stray in account.strays]).update(on_target=True)
+        _store_strays(project, account)
         for landing in account.landings:
             cycle = whole_cycles().get(pk=landing.cycle.pk)
-            green = landing.verdict.ok and landing.accepted and landing.verified
             start, end = account.chain[landing.start].commit, account.chain[landing.end].commit
-            mark_landed(cycle, start, end, [_as_landed(r, landing) for r in landing.verdict.requirements], green=green)
+            gate = [_as_landed(requirement, landing) for requirement in landing.verdict.requirements]
+            mark_landed(cycle, start, end, gate, green=landing.green)
             cycle.save()
+            if landing.green:  # A push of these may have been refused before they were accepted.
+                steps = [step.commit for step in account.chain[landing.start + 1 : landing.end + 1]]
+                project.strays.filter(commit__in=steps, acknowledged_by="").update(acknowledged_by=f"cycle {cycle.key}")
         for landing in account.landings:
             settle(whole_cycles().get(pk=landing.cycle.pk))
     return True
+
+
+def _store_strays(project: Project, account: Account) -> None:
+    if not project.source.local:
+        # An agent can move a local branch, but a remote has its own guards. Its commits are kept only so that a
+        # person can take them out of a cycle on the target branch.
+        if not project.cycles.filter(branch=project.target_branch, landed="").exclude(halt="cancelled").exists():
+            return
+        for stray in account.strays:
+            stray.acknowledged_by = "the remote"
+    project.strays.filter(pk__in=[stray.pk for stray in account.dropped]).update(on_cards=False)
+    Stray.objects.bulk_create(
+        account.strays,
+        update_conflicts=True,
+        unique_fields=["project", "commit", "previous"],
+        update_fields=["on_cards"],
+    )
 
 
 def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
@@ -95,8 +113,12 @@ def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
 
 def catch_up(project: Project, most: int | None = None) -> None:
     """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
+    targets_fault = project.runs.filter(on_target__exit_code__gt=0).values("inspection")
     overtaken = (
-        project.cycles.filter(stage__in=("checking", "review", "accepted"), blocked=False)
+        project.cycles.filter(
+            Q(stage__in=("checking", "review", "accepted"), blocked=False)
+            | Q(stage__in=("working", "checking"), inspection__in=targets_fault)
+        )
         .filter(current_revision__content__base="", inspection__isnull=False)
         .exclude(inspection__basis__target=project.target_tip)
         .order_by(F("land_asked_at").asc(nulls_last=True), "id")

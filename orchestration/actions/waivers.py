@@ -1,5 +1,7 @@
 """A person's written exception to one requirement."""
 
+from typing import Any
+
 from orchestration.models import Cycle, Waiver
 from orchestration.queries.cycles import current_checks
 from orchestration.queries.gate import verdict_for
@@ -17,7 +19,7 @@ from .settle import changing
 
 def subject(cycle: Cycle, requirement: Requirement) -> str:
     """Names the failure that a page showed, so that a waiver cannot reach one that came later."""
-    return digest([cycle.pk, cycle.revision.number, cycle.head, requirement.key, requirement.paths])
+    return digest([cycle.pk, cycle.revision.number, cycle.head, requirement.key, requirement.paths, requirement.checks])
 
 
 def require_reason(reason: str) -> None:
@@ -45,19 +47,24 @@ def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str) -> None:
         requirement = waivable(cycle, verdict_for(cycle), key)
         if seen != subject(cycle, requirement):
             raise Refused("This changed after you opened it. Look at what is new, then waive again.", code="moved")
-        grant(actor, cycle, requirement, reason)
+        grant(actor, cycle, reason, **failure(requirement))
 
 
-def grant(actor: Actor, cycle: Cycle, requirement: Requirement, reason: str) -> None:
+def failure(requirement: Requirement) -> dict[str, Any]:
     paths = {violation.path: violation.version for violation in requirement.paths}
+    return {"requirement": requirement.key, "paths": paths, "checks": list(requirement.checks)}
+
+
+def grant(actor: Actor, cycle: Cycle, reason: str, requirement: str, paths: dict[str, str], checks: list[int]) -> None:
     Waiver.objects.create(
         cycle=cycle,
-        requirement=requirement.key,
+        requirement=requirement,
         paths=paths,
+        checks=checks,
         revision=cycle.revision,
         identity=cycle.change.identity if cycle.change else "",
         reason=reason.strip(),
         by=actor.name,
     )
-    text = f"waived {requirement.key}" + (f" for {some(list(paths))}" if paths else "")
+    text = f"waived {requirement}" + (f" for {some(list(paths))}" if paths else "")
     record(actor, "requirement.waived", text, cycle, note=reason, paths=paths, commit=cycle.head)

@@ -45,17 +45,19 @@ def open_cycle(args: Namespace) -> int:
     lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
     try:
         if args.switch:
-            here.as_user().run("switch", "--quiet", *_branch_arguments(api, here, cycle, "-c"))
+            arguments = _branch_arguments(api, here, cycle, "-c")
+            here.stage_what_landed(arguments[-1])
+            here.as_user().run("switch", "--quiet", *arguments)
             lines.append(f"switched to {cycle['branch']}")
         elif args.worktree is not None:
-            top = here.location("--show-toplevel")
+            top = here.main_folder()
             folder = Path(args.worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve()
             here.as_user().run("worktree", "add", "--quiet", str(folder), *_branch_arguments(api, here, cycle, "-b"))
             cycle["worktree"] = str(folder)
             lines.append(f"checked out {cycle['branch']} in {folder}")
     except GitFailed as error:
         raise Problem(
-            f"Cycle {cycle['id']} is open, but {error.message} Make the branch {cycle['branch']} yourself."
+            f"Cycle {cycle['id']} is open, but {error.message} Check out {cycle['branch']} yourself."
         ) from None
     say(args, cycle, "\n".join([*lines, status_text(cycle)]))
     return PASSED

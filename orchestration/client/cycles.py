@@ -16,6 +16,7 @@ from .console import EXIT_CODES, FAILED, PASSED, WAITING, complain, say
 
 Document = dict[str, Any]
 POLL_SECONDS = 45
+ENDED = ("landed", "cancelled")
 AGENTS = ("writer", "coordinator")
 
 
@@ -24,13 +25,19 @@ def cycles_on_this_branch(api: Api) -> tuple[str, list[Document]]:
     here = Workspace(".")
     branch = here.current_branch() if here.common_dir else ""
     found = api.call("list_cycles", branch=branch, stage="all")["items"] if branch else []
-    return branch, [cycle for cycle in found if cycle["stage"] not in ("landed", "cancelled")] or found[:1]
+    return branch, [cycle for cycle in found if cycle["stage"] not in ENDED] or found[:1]
 
 
 def cycle_id(api: Api, args: Namespace) -> str:
     if args.id:
         return str(args.id)
     branch, found = cycles_on_this_branch(api)
+    if branch and all(cycle["stage"] in ENDED for cycle in found):
+        # One that was opened without --switch takes the branch that its first work comes from.
+        unmade = [cycle for cycle in api.call("list_cycles", limit=1_000)["items"] if not cycle["head"]]
+        made = Workspace(".").branches() if unmade else {}
+        unmade = [cycle for cycle in unmade if cycle["branch"] not in made]
+        found = unmade if len(unmade) == 1 else found
     if len(found) == 1:
         return str(found[0]["id"])
     if found:
@@ -117,7 +124,7 @@ def wait(args: Namespace) -> int:
 def ask(args: Namespace) -> int:
     api = Api.connected()
     if not args.id:
-        here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ("landed", "cancelled")]
+        here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ENDED]
         args.id = here[0]["id"] if len(here) == 1 else None
     request = api.call("ask", question=args.question, options=args.option, cycle=args.id)
     if args.wait:

@@ -35,7 +35,7 @@ def connect(args: Namespace) -> int:
 
 
 def install_hook(args: Namespace) -> int:
-    Api.connected().call("list_projects")  # A hook that cannot reach the server would stop every push.
+    target = Api.connected().call("list_projects")["items"][0]["target_branch"]
     here = Workspace(".").required().as_user()
     file = here.location("--git-common-dir") / "hooks" / args.hook
     if configured := here.text("config", "--type=path", "core.hooksPath", ok=(0, 1)):
@@ -45,7 +45,8 @@ def install_hook(args: Namespace) -> int:
     if file.exists() and MARK.encode() not in file.read_bytes():
         raise Refused(f"{file} exists. Add `cyclegate gate --hook` to it, with the hook's standard input.")
     file.parent.mkdir(exist_ok=True)
-    file.write_text(f"#!/bin/sh\n{MARK}\nexec {shlex.quote(sys.executable)} -P -m orchestration.client gate --hook\n")
+    command = [sys.executable, "-P", "-m", "orchestration.client", "gate", "--hook"]
+    file.write_text(f"#!/bin/sh\n{MARK}\nCYCLEGATE_TARGET={shlex.quote(target)} exec {shlex.join(command)}\n")
     file.chmod(0o755)
     say(args, {"hook": str(file)}, f"installed {file}")
     return PASSED

@@ -1,11 +1,13 @@
 """Commands that hand commits to the server: submit, exception and gate."""
 
+import os
 import sys
 import tempfile
 from argparse import Namespace
 from typing import Any
 
 from orchestration.formats.status import status_text
+from orchestration.git.compare import raw_changes
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.globs import split_patterns
@@ -57,6 +59,9 @@ def _pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
             complain(
                 f"note: left out what was already dirty when the cycle opened: {some(left_out, 5)}. --all includes it."
             )
+        earlier = set() if args.all else set(pinned["already_dirty"]) - set(left_out)
+        if mixed := earlier and sorted(earlier & {file.path for file in raw_changes(here, "HEAD", commit).values()}):
+            complain(f"warning: this includes edits from before the cycle opened, in {some(mixed, 5)}.")
         return work | {"commit": commit}
     commit = here.resolve(args.commit) if args.commit else tip or here.resolve("HEAD")
     dirty = here.uncommitted() if commit == here.commit_id("HEAD") else []
@@ -95,7 +100,8 @@ def _pushes(api: Api) -> list[tuple[str, str]]:
     if any(len(fields) not in (3, 4) for fields in lines):
         raise BadInput("--hook reads what git gives a pre-push or pre-receive hook. Use `cyclegate gate REV` by hand.")
     updates = [(fields[3], fields[1], fields[2]) if len(fields) == 4 else tuple(fields) for fields in lines]
-    target = api.call("list_projects")["items"][0]["target_branch"]
+    # An installed hook names the target, so that a push to any other branch needs no server.
+    target = os.environ.get("CYCLEGATE_TARGET") or api.call("list_projects")["items"][0]["target_branch"]
     pushes = [(old, new) for old, new, ref in updates if ref == f"refs/heads/{target}"]
     if any(not new.strip("0") for _, new in pushes):
         raise Refused(f"This push would delete {target}.")

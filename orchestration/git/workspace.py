@@ -41,6 +41,11 @@ class Workspace(Repo):
             )
         return commit
 
+    def main_folder(self) -> Path:
+        """The repository's own folder, also from inside a linked worktree."""
+        first = split0(self.run("worktree", "list", "--porcelain", "-z").stdout)[0]
+        return Path(os.fsdecode(first.removeprefix(b"worktree ")))
+
     def uncommitted(self) -> list[str]:
         status = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", ok=(0, 128))
         return [path_text(entry[3:]) for entry in split0(status.stdout)]
@@ -87,6 +92,15 @@ class Workspace(Repo):
             return {
                 file.path: file.version for file in raw_changes(scratch, "HEAD", scratch.working_tree()[0]).values()
             }
+
+    def stage_what_landed(self, start: str) -> None:
+        """Work that landed uncommitted is still dirty here, and git switches over it only once it is staged."""
+        dirty = self.dirty_versions()
+        files = raw_changes(self, "HEAD", start) if dirty else {}
+        staged = set(split0(self.run("diff-index", "--cached", "--name-only", "-z", "HEAD").stdout)) if files else ()
+        if same := [raw for raw, file in files.items() if dirty.get(file.path) == file.version and raw not in staged]:
+            top = type(self)(self.location("--show-toplevel"))
+            top.run("update-index", "--add", "--remove", "-z", "--stdin", feed=join0(same))
 
     def snapshot(self, message: str, leave_out: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
         """A commit of the working tree on top of HEAD. No file, index entry or ref changes."""

@@ -453,7 +453,7 @@ class Migration(migrations.Migration):
                 ("author", models.TextField()),
                 ("subject", models.TextField()),
                 ("files", models.JSONField()),
-                ("on_target", models.BooleanField(default=True)),
+                ("on_cards", models.BooleanField(default=True)),
                 ("acknowledged_by", models.TextField(blank=True)),
                 ("foreign", models.BooleanField(default=False)),
                 (
@@ -504,6 +504,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("requirement", models.CharField(max_length=16)),
+                ("paths", models.JSONField(default=dict)),
+                ("checks", models.JSONField(default=list)),
                 ("widen", models.JSONField(default=list)),
                 ("reason", models.TextField()),
                 ("by", models.TextField()),
@@ -548,6 +550,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("requirement", models.CharField(max_length=16)),
                 ("paths", models.JSONField(default=dict)),
+                ("checks", models.JSONField(default=list)),
                 ("identity", models.CharField(blank=True, max_length=64)),
                 ("reason", models.TextField()),
                 ("by", models.TextField()),

@@ -84,7 +84,8 @@ class Stray(models.Model):
     author = models.TextField()  # as git states it, which proves nothing
     subject = models.TextField()
     files = models.JSONField()
-    on_target = models.BooleanField(default=True)
+    # False when it matters only to a push: it is not on the target, or is accepted work in a tree nobody verified.
+    on_cards = models.BooleanField(default=True)
     acknowledged_by = models.TextField(blank=True)
     # Set when a person says that the commit is not part of the work of a cycle on the target branch.
     foreign = models.BooleanField(default=False)

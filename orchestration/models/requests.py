@@ -47,6 +47,16 @@ class Request(models.Model):
     def get_absolute_url(self) -> str:
         return f"/requests/{self.pk}/"
 
+    @property
+    def alone(self) -> str:
+        """Why it cannot be approved in a batch."""
+        if self.pleas:
+            return "asks for an exception"
+        if self.strays:
+            return "has commits that bypassed the gate"
+        change = self.inspection.change if self.inspection else None
+        return "edits existing tests" if change and change.edited_tests else ""
+
 
 class Decision(models.Model):
     """Append-only. Revoking adds a row."""
@@ -76,12 +86,21 @@ class Decision(models.Model):
         ]
 
 
-class Waiver(models.Model):
+class Failure(models.Model):
+    """Exactly what was wrong with one requirement."""
+
+    requirement = models.CharField(max_length=16)
+    paths = models.JSONField(default=dict)  # each file's version
+    checks = models.JSONField(default=list)  # positions among the brief's checks
+
+    class Meta:
+        abstract = True
+
+
+class Waiver(Failure):
     """A person's written exception: for versions of single files, or else for one revision and change."""
 
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="waivers")
-    requirement = models.CharField(max_length=16)
-    paths = models.JSONField(default=dict)
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     identity = models.CharField(max_length=64, blank=True)
     reason = models.TextField()
@@ -92,11 +111,10 @@ class Waiver(models.Model):
         constraints = [models.CheckConstraint(condition=~models.Q(reason=""), name="a_waiver_has_a_reason")]
 
 
-class Plea(models.Model):
+class Plea(Failure):
     """A writer's request for an exception, for one submission: a waiver, or patterns to add to the boundary."""
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="pleas")
-    requirement = models.CharField(max_length=16)
     widen = models.JSONField(default=list)
     reason = models.TextField()
     by = models.TextField()

@@ -11,9 +11,9 @@ from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief
 from orchestration.rules.verdict import CLOSED, Verdict
-from orchestration.rules.words import count, short
+from orchestration.rules.words import count, short, some
 
-from .gate import newest_checks
+from .gate import newest_checks, pleas_of
 
 
 def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: str = "") -> QuerySet[Cycle]:
@@ -33,7 +33,7 @@ def current_checks(cycle: Cycle) -> list[Run]:
 
 
 def unacknowledged(project: Project) -> QuerySet[Stray]:
-    return project.strays.filter(acknowledged_by="", on_target=True)
+    return project.strays.filter(acknowledged_by="", on_cards=True)
 
 
 def strays_beside(cycle: Cycle) -> list[Stray]:
@@ -50,6 +50,8 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     """What a person should know, though it does not block."""
     found = command_warnings(cycle.brief) + (cycle.change.warnings if cycle.change else [])
     found += [note for run in checks for note in run.notes]
+    if cycle.stage != "review" and not cycle.landed and (asked := [plea.requirement for plea in pleas_of(cycle)]):
+        found.append(f"An exception is asked for {some(asked)}. The operator sees that once the rest passes.")
     if cycle.land_problem:
         found.append(f"Not landed. {cycle.land_problem}")
     if cycle.project.github and (publication := getattr(cycle, "publication", None)) and publication.problem:

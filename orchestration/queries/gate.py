@@ -38,11 +38,12 @@ def facts_for(cycle: Cycle) -> Facts:
         boundary=brief.boundary,
         has_commands=bool(brief.checks),
         waivers=[
-            WaiverFacts(w.requirement, w.by, w.reason, w.paths)
+            WaiverFacts(w.requirement, w.by, w.reason, w.paths, w.checks)
             for w in cycle.waivers.order_by("id")
             if w.paths or (w.revision_id == revision.pk and (w.requirement == "contract" or w.identity == identity))
         ],
         broken_history=ChainHead.objects.values_list("broken", flat=True).first() or "",
+        land_problem=cycle.land_problem,
         halt=cycle.halt,
         halt_reason=cycle.halt_reason,
     )
@@ -66,8 +67,8 @@ def facts_for(cycle: Cycle) -> Facts:
         unsubmitted_parents=[parent.key for parent in parents if not parent.landed and not parent.last_merge],
         change=change,
         checks=[
-            CheckFacts(brief.checks[position].verify, brief.checks[position].directory, _run(runs.get(position)))
-            for position in (change.checks if change and stale != "brief" else [])
+            CheckFacts(brief.checks[place].verify, brief.checks[place].directory, _run(runs.get(place)), place)
+            for place in (change.checks if change and stale != "brief" else [])
         ],
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
         acceptance=_acceptance(standing, revision.pk, identity) if identity else None,

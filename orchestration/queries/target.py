@@ -13,6 +13,7 @@ from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count, short
 
 from .access import whole_cycles
+from .cycles import unacknowledged
 from .gate import verdict_for
 
 MOST_STEPS = 200  # A longer move is shown as one step.
@@ -26,16 +27,24 @@ class Landing(NamedTuple):
     accepted: bool  # Exactly the change that a person accepted, and nothing besides.
     verified: bool  # Exactly the tree that our worker checked.
 
+    @property
+    def green(self) -> bool:
+        return self.verdict.ok and self.accepted and self.verified
+
 
 class Account(NamedTuple):
     chain: list[Step]  # the old tip, then each step
     landings: list[Landing]
     strays: list[Stray]  # not saved yet
+    dropped: list[Stray]  # those that a rewrite took off the branch
 
 
-def account_for(project: Project, old: str, new: str, *, strict: bool = False) -> Account:
-    """With `strict`, accepted work that arrives in a tree nobody verified is a stray as well."""
-    store = project.store
+def account_for(project: Project, old: str, new: str) -> Account:
+    store, dropped = project.store, []
+    if not store.is_ancestor(old, new):
+        # Count from before the first of these, or rewording a commit would hide what it changed.
+        dropped = [stray for stray in unacknowledged(project) if not store.is_ancestor(stray.commit, new)]
+        old = dropped[0].previous if dropped else old
     first = Step(old, store.tree_of(old), "", "")
     if not store.is_ancestor(old, new):
         chain = [first, Step(new, store.tree_of(new), "", f"{project.target_branch} was rewritten from {short(old)}")]
@@ -50,21 +59,24 @@ def account_for(project: Project, old: str, new: str, *, strict: bool = False) -
     for cycle in whole_cycles().filter(project=project, landed="").exclude(last_merge=None):
         if (landing := _landing(cycle, chain, touched)) and (landing.accepted or not cycle.on_target):
             landings.append(landing)
-    covered = {
-        place
-        for landing in landings
-        if landing.accepted and (not strict or (landing.verified and landing.verdict.ok))
-        for place in range(landing.start, landing.end)
-    }
+    accepted = {place: each for each in landings if each.accepted for place in range(each.start, each.end)}
+    # A cancelled cycle did not land just because its successor holds the same lines.
+    landings = [each for each in landings if each.accepted or not each.cycle.halt or each.end - 1 not in accepted]
     bookkeeping = project.conventions.bookkeeping
     strays = [
         Stray(
-            project=project, commit=b.commit, previous=a.commit, author=b.author, subject=b.subject, files=sorted(paths)
+            project=project,
+            commit=b.commit,
+            previous=a.commit,
+            author=b.author,
+            subject=b.subject,
+            files=sorted(paths),
+            on_cards=place not in accepted,
         )
         for place, ((a, b), files, paths) in enumerate(zip(pairwise(chain), moves, touched, strict=True))
-        if place not in covered and without_bookkeeping(files, bookkeeping)
+        if not (place in accepted and accepted[place].green) and without_bookkeeping(files, bookkeeping)
     ]
-    return Account(chain, landings, strays)
+    return Account(chain, landings, strays, dropped)
 
 
 def _landing(cycle: Cycle, chain: list[Step], touched: list[set[str]]) -> Landing | None:

@@ -52,12 +52,17 @@ class RunFacts:
     def passed(self) -> bool:
         return self.state == "done" and self.exit_code == 0
 
+    @property
+    def fails_on_target(self) -> bool:
+        return self.on_target is not None and bool(self.on_target.exit_code)
+
 
 @dataclass(frozen=True)
 class CheckFacts:
     command: str
     directory: str = ""
     run: RunFacts | None = None
+    position: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,13 @@ class Answer:
 
 @dataclass(frozen=True)
 class WaiverFacts:
-    """A waiver for the present revision and change, or for single versions of files."""
+    """A waiver for single versions of files, or else for the present revision and change."""
 
     requirement: str
     by: str
     reason: str
     paths: dict[str, str] = field(default_factory=dict)
+    checks: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -104,5 +110,6 @@ class Facts:
     moved_to: str = ""  # the branch's tip, when it is no longer what was submitted
     unreadable: str = ""  # why the repository could not be read just now
     broken_history: str = ""
+    land_problem: str = ""
     halt: str = ""  # held or cancelled
     halt_reason: str = ""

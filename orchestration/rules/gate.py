@@ -24,7 +24,7 @@ OPERATOR, COORDINATOR, WRITER, WORKER = "operator", "coordinator", "writer", "wo
 BEFORE_DISPATCH = ("contract", "plan")
 EVIDENCE = ("change", "boundary", "protected", "verify")
 WAIVABLE = ("contract", *EVIDENCE)
-WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.RUNNING, Status.WAITING, Status.PASS)
+WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.RUNNING, Status.WAITING, Status.WAIVED, Status.PASS)
 ENDINGS = {"timed_out": "ran out of time", "cancelled": "was cancelled", "lost": "lost its worker"}
 
 
@@ -37,6 +37,7 @@ class Requirement:
     action: str = ""
     paths: tuple[Violation, ...] = ()  # the files at fault that no waiver covers
     waivable: bool = False
+    checks: tuple[int, ...] = ()  # the positions of the checks at fault that no waiver covers
 
     @property
     def through(self) -> bool:
@@ -118,11 +119,14 @@ def _evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         reason = f"is judged on top of cycle {some(facts.unsubmitted_parents)}, which has no clean submission yet"
         return headed_by(Requirement("change", Status.WAITING, reason), Status.WAITING, "needs the change")
     if facts.stale:
-        # A failure stands when only the target moved: it is the writer's to fix, and is never retried unasked.
-        earlier = _evidence(replace(facts, stale=""), may_run)
+        # When only the target moved, a failure stands and is never retried unasked, unless the target had it too.
+        excused = {check.position for check in facts.checks if check.run and check.run.fails_on_target}
         reason = f"the {facts.stale} changed since this was checked"
         return [
-            r if facts.stale == "target" and r.blocks else Requirement(r.key, Status.STALE, reason) for r in earlier
+            r
+            if facts.stale == "target" and r.blocks and not (r.checks and set(r.checks) <= excused)
+            else Requirement(r.key, Status.STALE, reason)
+            for r in _evidence(replace(facts, stale=""), may_run)
         ]
     if run is None or run.active:
         first = Requirement("change", Status.RUNNING, "merging with the target", WORKER, "finish the checks")
@@ -176,11 +180,12 @@ def _verify(facts: Facts, may_run: bool) -> Requirement:
         return Requirement("verify", Status.UNKNOWN, reason, OPERATOR, action, waivable=True)
     if not may_run:
         return Requirement("verify", Status.WAITING, "runs once the brief is pinned and approved")
-    results = [_check(check, facts) for check in facts.checks]
+    results = [_waived(replace(_check(check, facts), checks=(check.position,)), facts) for check in facts.checks]
     worst = min(results, key=lambda result: WORST_FIRST.index(result.status))
     alike = [result.reason for result in results if result.status == worst.status]
     total = f"{len(alike)} of {len(results)} checks: " if len(results) > 1 else ""
-    return replace(worst, reason=total + some(alike, 2))
+    at_fault = tuple(result.checks[0] for result in results if result.waivable)
+    return replace(worst, reason=total + some(alike, 2), checks=at_fault)
 
 
 def _check(check: CheckFacts, facts: Facts) -> Requirement:
@@ -199,7 +204,10 @@ def _check(check: CheckFacts, facts: Facts) -> Requirement:
         name = f"the {'set-up' if run.failed_step == 'setup' else 'service start'} for {name}"
     claim = f" (you reported {facts.claimed_exit})" if facts.claimed_exit not in (None, run.exit_code) else ""
     reason = f"{name} {ending}{claim}{_on_target(run.on_target)}; log: `cyclegate log {facts.cycle}`"
-    return Requirement("verify", Status.FAIL, reason, WRITER, "fix what fails", waivable=True)
+    action = "fix what fails"
+    if run.fails_on_target:
+        action += ", or wait for the target to be mended, or ask for a waiver (`cyclegate exception`)"
+    return Requirement("verify", Status.FAIL, reason, WRITER, action, waivable=True)
 
 
 def _on_target(run: RunFacts | None) -> str:
@@ -220,7 +228,8 @@ def _rerun(facts: Facts) -> str:
 def _waived(requirement: Requirement, facts: Facts) -> Requirement:
     if requirement.waivable and not requirement.paths:
         for waiver in facts.waivers:
-            if waiver.requirement == requirement.key and not waiver.paths:
+            covers = set(requirement.checks) <= set(waiver.checks)
+            if waiver.requirement == requirement.key and not waiver.paths and covers:
                 reason = f"waived by {waiver.by}: {one_line(waiver.reason)} ({requirement.reason})"
                 return Requirement(requirement.key, Status.WAIVED, reason)
     return requirement
@@ -233,6 +242,9 @@ def _accept(facts: Facts, others: list[Requirement]) -> Requirement:
         return Requirement("accept", Status.STALE, reason, WRITER, "submit the new commit")
     if answer and answer.current:
         if answer.outcome == "approve":
+            if any(r.key in facts.pleaded and not r.through for r in others) and may_ask(facts, others):
+                reason = f"accepted by {answer.by}, but the writer has since asked for an exception"
+                return Requirement("accept", Status.WAITING, reason, OPERATOR, "grant it or send the work back")
             return Requirement("accept", Status.PASS, _said("accepted", answer))
         if answer.outcome == "revise":
             return Requirement("accept", Status.FAIL, _said("sent back", answer), WRITER, "do what the note asks")

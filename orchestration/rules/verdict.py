@@ -41,7 +41,7 @@ def judge(facts: Facts) -> Verdict:
         return Verdict(requirements, facts.halt, "blocked", OPERATOR, f"reopen this {facts.halt} cycle{why}")
     left = [requirement for requirement in requirements if not requirement.through]
     if not left:
-        return Verdict(requirements, "accepted", "accepted", COORDINATOR, f"land it: `cyclegate land {facts.cycle}`")
+        return Verdict(requirements, "accepted", "accepted", *_towards_landing(facts))
 
     first, last = left[0], left[-1]
     if first.key in BEFORE_DISPATCH:
@@ -54,15 +54,24 @@ def judge(facts: Facts) -> Verdict:
     if blocking := [r for r in left if r.blocks or (r.key == "accept" and r.actor == WRITER)]:
         owned = [r for r in blocking if r.actor] or blocking
         actor = WRITER if any(r.actor == WRITER for r in owned) else owned[0].actor
-        steps = [r.action for r in owned if r.actor == actor]
-        if any(r.actor == WRITER and r.status == Status.FAIL for r in owned):
+        # What the writer has asked an exception for is the operator's to answer, once the rest is settled.
+        steps = [r.action for r in owned if r.actor == actor and r.key not in facts.pleaded] or [owned[0].action]
+        if any(r.actor == WRITER and r.status == Status.FAIL for r in owned) and not facts.moved_to:
             steps.append("submit again")
         return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
     if running:
         return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
     if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
-        return Verdict(requirements, "checking", "waiting", WORKER, f"go on when it can ({first.reason})")
+        return Verdict(requirements, "checking", "waiting", WORKER, f"carry on by itself ({first.key}: {first.reason})")
     return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))
+
+
+def _towards_landing(facts: Facts) -> tuple[str, str]:
+    if facts.land_problem:
+        return OPERATOR, f"remove what stopped the landing, then run `cyclegate land {facts.cycle}`"
+    if parent := next((cycle for cycle, stage in facts.parents.items() if stage != "landed"), None):
+        return COORDINATOR, f"land cycle {parent} first: `cyclegate land {parent}`"
+    return COORDINATOR, f"land it: `cyclegate land {facts.cycle}`"
 
 
 def landed(requirements: list[Requirement], accepted: bool) -> Verdict:

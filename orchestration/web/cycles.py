@@ -15,7 +15,6 @@ from orchestration.queries.cycles import (
     pull_request,
     search,
     strays_beside,
-    unacknowledged,
     warnings,
 )
 from orchestration.queries.gate import moved_to, standing_decisions, verdict_for
@@ -84,7 +83,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "checks": checks,
         "warnings": warnings(cycle, checks),
         "strays": [] if cycle.landed or verdict.ask or not cycle.submission else strays_beside(cycle),
-        "own_commits": [stray for stray in unacknowledged(cycle.project) if stray.commit in own] if own else [],
+        "own_commits": cycle.project.strays.filter(commit__in=own, foreign=False) if own else [],
         "decisions": {
             d.request.kind: d for d in standing_decisions(cycle) if d.revision_id == cycle.current_revision_id
         },

@@ -35,16 +35,6 @@ class Card:
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
 
-    @property
-    def alone(self) -> str:
-        """Why it stays out of any batch."""
-        change = self.request.inspection.change if self.request.inspection else None
-        if self.request.pleas:
-            return "asks for an exception"
-        if self.request.strays:
-            return "commits bypassed the gate"
-        return "edits existing tests" if change and change.edited_tests else ""
-
 
 def card(request: Request, typed: QueryDict | None = None, error: str = "", *, unfolded: bool = True) -> Card:
     # What was typed for a request that has since been replaced moves to its successor.

@@ -136,12 +136,12 @@ class Inspection:
     def _compare_with(self, earlier: Run, change: Change, *, was_judged: bool) -> None:
         store, old = self.store, earlier.change
         assert old
-        if change.own_commits is None:
-            again = compare.merge(store, change.base, earlier.commit)
-        else:
+        # The judged difference, and not the judged commit: if the target went back, merging that commit again would
+        # bring in lines that were the target's own, and that nobody was shown.
+        again = compare.Merge(old.tree, [])
+        if old.base != change.base:
             again = compare.apply_step(store, store.tree_of(change.base), old.base, old.merged)
-        # If the target went back, commits that were its own have become part of the change.
-        same_ground = old.parents == change.parents and store.is_ancestor(old.target, change.target)
+        same_ground = old.parents == change.parents
         same = same_ground and bool(old.file_count) == bool(change.file_count)
         if same and compare.alike(store, again.clean_tree, change.tree, self.brief.bookkeeping):
             change.identity = change.identity or old.identity

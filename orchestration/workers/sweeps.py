@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import Q
 from django.utils import timezone
 
 from orchestration.actions import runs
@@ -29,9 +30,8 @@ def sweep() -> None:
         enqueue("send_mail", mail)
     for project in Project.objects.filter(state=Project.State.READING).values_list("pk", flat=True):
         enqueue("read_project", project)
-    for project in set(
-        Cycle.objects.filter(stage="accepted").exclude(land_asked_at=None).values_list("project", flat=True)
-    ):
+    landing = Cycle.objects.exclude(land_asked_at=None).filter(Q(stage="accepted") | ~Q(landing=""))
+    for project in set(landing.values_list("project", flat=True)):
         enqueue("land", project)
     for project in set(Publication.due().values_list("cycle__project", flat=True)):
         enqueue("publish", project)
