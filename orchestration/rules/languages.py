@@ -21,7 +21,7 @@ LANGUAGES = {
     "Python": Language("python", r"c?python[\d.]*", "pypy pypy3 uv pipx"),
     "Go": Language("go", r"golang|(?-i:Go|GO)[\d.]*|go(?! (?:in|into|to|under|through|with|there|here)\b)"),
     "Rust": Language("rust", interpreters="rust-script cargo"),
-    "JavaScript": Language("javascript jsx vue svelte astro", r"javascript|jsx?|node(?:\.?js)?|ecmascript", "deno bun"),
+    "JavaScript": Language("javascript jsx vue svelte astro", "javascript|jsx?|ecmascript", "deno bun"),
     "TypeScript": Language("ts tsx vue svelte astro", "typescript|tsx?", "deno bun tsx ts-node"),
     "Shell": Language("shell fish", "shell|bash|sh|zsh", "fish"),
     "PowerShell": Language("powershell", interpreters="pwsh"),
@@ -61,9 +61,11 @@ SPELLINGS = {
     name: re.compile(rf"(?<![\w.-])(?:{language.spellings or name})(?![\w+#]|\.\w)", re.IGNORECASE)
     for name, language in LANGUAGES.items()
 }
+# Any project keeps a few scripts in these, whatever it is written in.
+GLUE = {"Shell", "PowerShell", "Batch"}
 # Configuration, stubs and build scripts. The tool chooses their language, and the writer does not.
 BUILD_FILE = re.compile(
-    r"\..*|.*\.(?:config|conf)\.[cm]?[jt]s|.*\.d\.[cm]?ts|.*\.(?:gradle|gradle\.kts|gemspec|sbt|gypi?)"
+    r"\.[^.]*|(?:\..*|.*\.(?:config|conf|d))\.[cm]?[jt]s|.*\.(?:gradle|gradle\.kts|gemspec|sbt|gypi?)"
     r"|(?:setup|noxfile|conanfile|hatch_build)\.py|(?:gulpfile|gruntfile|dangerfile)\.\w+|(?:jest|vitest)\.\w+\.[cm]?[jt]s"
     r"|build\.(?:rs|zig)|package\.swift|(?:gradlew|mvnw)(?:\.bat|\.cmd)?|configure",
     re.IGNORECASE,

@@ -2,7 +2,7 @@
 
 import configparser
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -65,10 +65,10 @@ def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
         *(Check(directory=m.directory, verify="go test -count=1 ./...") for m in modules("go.mod", nested=True)),
         *map(_rust, modules("Cargo.toml")),
     ][: limit("checks")] or _without_manifest(Module("", tree, read_file), ours)
-    programs = list(_programs(ours, read_file))
+    programs = sorted(_programs(ours, read_file), key=len)  # The main one tends to have the shortest name.
     scripts = [entry for module in node for entry in _npm_scripts(module, "test", set())]
     rows = {
-        contract.LANGUAGE: _languages(ours),
+        contract.LANGUAGE: _languages(paths),
         contract.CLI: f"A subcommand of {' or '.join(programs[:3])}; no new program" if programs else "N/A",
         contract.SCOPING: contract.THE_BOUNDARY,
         contract.BINARY: "Preserve" if programs else "N/A",
@@ -84,13 +84,16 @@ def _languages(paths: list[str]) -> str:
     files = defaultdict(list)
     for path in paths:
         found = languages.by_extension(path)
-        if len(found) == 1 and not languages.is_build_file(path) and place(path) not in ("fixture", "vendored"):
+        if len(found) == 1 and not languages.is_build_file(path) and place(path) in ("product", "tooling", "test"):
             files[found[0]].append(path)
-    total = sum(map(len, files.values()))
+    # Many tests or scripts in another language do not make it one of the product's.
+    weights = Counter(name for name in files for path in files[name] if place(path) == "product")
+    weights = weights or Counter({name: len(files[name]) for name in files})
     main, lesser = [], []
-    for name in sorted(files, key=lambda name: -len(files[name])):
-        folders = _homes(files[name])
-        if len(files[name]) * 10 >= total or len(folders) > 3:
+    for name in sorted(files, key=lambda name: -weights[name]):
+        # Helper scripts in the usual places are never a drift, so the row need not list them.
+        folders = _homes([path for path in files[name] if name not in languages.GLUE or place(path) == "product"])
+        if weights[name] * 10 >= weights.total() or len(folders) > 3:
             main.append(name)
         elif folders:
             lesser.append(f"{name} only in {', '.join(f'`{folder}/`' for folder in folders)}")

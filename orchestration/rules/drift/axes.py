@@ -40,12 +40,15 @@ def judge_axes(
         WIRE: lambda row: interfaces.judge_wire(row, diff, pointers),
         COMPATIBILITY: lambda row: interfaces.judge_compatibility(row, diff, pointers, programs),
     }
-    return [
-        judges[axis](wording.plain(rows[axis]))
-        if is_pinned(rows.get(axis, ""))
-        else verdict(axis, "judgement", "The row is not pinned, so there is nothing to hold the change to.")
-        for axis in AXES.values()
-    ]
+    return [_unjudgeable(axis, rows.get(axis, "")) or judges[axis](wording.plain(rows[axis])) for axis in AXES.values()]
+
+
+def _unjudgeable(axis: str, row: str) -> AxisVerdict | None:
+    if not is_pinned(row):
+        return verdict(axis, "judgement", "The row is not pinned, so there is nothing to hold the change to.")
+    if len(row) > wording.LONGEST_ROW and axis != SCOPING:
+        return verdict(axis, "judgement", f"The row has over {wording.LONGEST_ROW:,} characters, and takes a reader.")
+    return None
 
 
 def _judge_scope(files: list[FileChange], scope: list[str] | None) -> AxisVerdict:

@@ -9,20 +9,23 @@ from ..places import place
 from . import wording
 from .diff import MOST_READS, folder_of, name_of
 from .manifest import Entry
-from .manifests import Changed, Manifests
+from .manifests import Changed, Manifests, is_shipped
 from .verdicts import AxisVerdict, Finding, Level, finding, weighed
 
 NOTHING_NEW = re.compile(
     r"^(?:none|nothing|unchanged|no$)\b|^only (?:the )?(?:stdlib|standard library|existing)"
+    r"|^(?:\w+ )?(?:stdlib|standard library)$"
     r"|\b(?:no|zero) (?:(?:new|more|additional|extra|external|third-party|runtime) )*(?:dep|package|librar|module|tool)"
     r"|\b(?:stdlib|standard library|existing(?: ones| dependencies)?) only\b|\bnothing (?:else|new|more)|\bno other",
     re.IGNORECASE,
 )
-EXCEPTION = re.compile(r"(?:except|beyond|besides|but|other than|apart from)\b", re.IGNORECASE)
+EXCEPTION = re.compile(r"^(?:except(?: for)?|beyond|besides|but|other than|apart from)\b", re.IGNORECASE)
 LIST_ITEM = re.compile(
     r"`[^`]+`|@?\w[\w./-]*+(?:\[[\w,-]*+\])?(?: ?(?:[<>=~^!@]++ ?v?|v)?\d[\w.*]*+)?|[<>=!]+ ?\d[\w.*]*"
 )
 NOT_NAMES = re.compile(r"any|anything|whatever|minimal|few|some|yes|allowed|unrestricted|free|n/?a", re.IGNORECASE)
+GO_BODY = re.compile(r"(?m)^(?:func|type|var|const)\b")
+GO_IMPORT = re.compile(r'"([\w.~-]++/[\w./~-]{1,500}+)"')
 
 
 class Row:
@@ -30,10 +33,13 @@ class Row:
         clauses = wording.clauses(text)
         self.affirmed, self.denied = wording.said(text, denied=False), wording.said(text, denied=True)
         self.closed = bool(NOTHING_NEW.search(text.strip("`_."))) or _is_list(text)
-        self.allowed = self.affirmed
-        if clauses and clauses[0].denied and self.closed:
-            # After "None new", a name is an exception only where it is said to be one.
-            self.allowed = "\n".join(c.text for c in clauses if not c.denied and EXCEPTION.match(c.text))
+        # After "None new", a name is an exception only where it is said to be one.
+        strict = bool(clauses and clauses[0].denied and self.closed)
+        offers = [
+            EXCEPTION.sub("", c.text) for c in clauses if not c.denied and (EXCEPTION.match(c.text) or not strict)
+        ]
+        # In a sentence, only what is in backticks is surely a name: `requests` is also a word.
+        self.allowed = "\n".join(o if _is_list(o) else " ".join(wording.CODE.findall(o)) for o in offers)
 
     def weigh(self, name: str) -> tuple[Level, str]:
         names = {name, name_of(name), name.partition("/")[2]} - {""} if "." in name.partition("/")[0] else {name}
@@ -74,6 +80,7 @@ class Additions:
     def __init__(self, row: Row, manifests: Manifests):
         self.row, self.manifests = row, manifests
         self.allowed = 0
+        self._importers: dict[str, dict[str, set[str]]] = {}
         self._known: dict[str, tuple[set[str], dict[str, list[str]]]] = {}
         # A new direct dependency, or a new version of one, explains what comes along with it.
         self._moved = {
@@ -100,6 +107,9 @@ class Additions:
             return "note", f"adds the development dependency {name}"
         if entry.kind == "unclear":
             return "warning", f"takes runtime dependencies from {name}"
+        importers = self._go_importers(changed).get(name) if changed.ecosystem == "Go" else None
+        if entry.kind == "indirect" and importers and "product" in importers:
+            entry = entry._replace(kind="runtime")  # `go get` writes "indirect" until someone tidies.
         if entry.kind == "indirect" and changed.ecosystem in self._moved:
             return "note", f"records {name}, which another dependency or package needs"
         if entry.kind == "local" or name in self._context(changed.ecosystem)[0]:
@@ -108,7 +118,7 @@ class Additions:
         # A manifest that was moved, split or converted brings its dependencies along.
         if same := [user for user in users if folder_of(user) == folder_of(path) or self._lost(user, name)]:
             return "note", f"adds {name}, which {same[0]} had already"
-        if changed.ecosystem == "Go" and self._only_tests_import(name):
+        if importers == {"tests"}:
             return "note", f"adds {name}, which only tests and tools import"
         level, why = self.row.weigh(name)
         self.allowed += level == "note"
@@ -117,6 +127,8 @@ class Additions:
                 return "warning", f"records {name} as indirect, though no direct dependency changed"
             if users or was_indirect:
                 return "warning", f"adds {name}, which so far only {users[0] if users else 'a dependency'} needed"
+            if folder_of(path) in self.manifests.obscure:
+                return "warning", f"adds {name}, which a manifest that we cannot read may have had already"
             if place(path) == "tooling":
                 return "warning", f"adds {name} to what seems to be a development tool"
         return level, f"adds the runtime dependency {name}, {why}"
@@ -138,24 +150,27 @@ class Additions:
     def _lost(self, path: str, name: str) -> bool:
         return all(entry.name != name for entry in self.manifests.at(path, self.manifests.diff.after).dependencies)
 
-    def _only_tests_import(self, module: str) -> bool:
-        """go.mod has no section for tests, so the imports of the changed files decide."""
-        shipped = {
-            is_shipped
-            for imported, is_shipped in self._go_imports
-            if imported == module or imported.startswith((f"{module}/", f"{module}.v"))
-        }
-        return shipped == {False}
+    def _go_importers(self, changed: Changed) -> dict[str, set[str]]:
+        """For each module, whether tests or the product import it. go.mod does not say, so the changed files must."""
+        if changed.file.path not in self._importers:
+            found = self._importers[changed.file.path] = defaultdict(set)
+            modules = {entry.name for entry in changed.new.dependencies}
+            for imported, importer in self._go_imports:
+                while imported and imported not in modules:
+                    imported = folder_of(imported)
+                found[imported].add(importer)
+        return self._importers[changed.file.path]
 
     @cached_property
-    def _go_imports(self) -> set[tuple[str, bool]]:
+    def _go_imports(self) -> set[tuple[str, str]]:
         diff = self.manifests.diff
         files = [file for file in diff.regular if file.path.endswith(".go") and file.status != "D"]
+        files = [file for file in files if place(file.path) != "vendored"]
         found = set()
         for file in files if len(files) <= MOST_READS else []:
-            source = diff.read(file.new_blob).decode(errors="replace")
-            shipped = place(file.path) in ("product", "tooling") and "//go:build tools" not in source
-            found |= {(path, shipped) for path in re.findall(r'"([\w.~-]++/[\w./~-]++)"', source)}
+            head = GO_BODY.split(diff.read(file.new_blob).decode(errors="replace"), maxsplit=1)[0]
+            importer = "product" if is_shipped(file.path) and "//go:build tools" not in head else "tests"
+            found |= {(re.sub(r"\.v\d+\b", "", path), importer) for path in GO_IMPORT.findall(head)}
         return found
 
 

@@ -61,5 +61,5 @@ def judge_binary(row: str, programs: Programs) -> AxisVerdict:
 
 def _said(verb: str, program: Program, level: Level, why: str) -> Finding:
     if level == "error" and not program.certain:
-        level, why = "warning", "which may be only a helper"
+        level, why = "warning", "though it may be only a helper, or have moved"
     return finding(program.file, level, f"{verb} the program {program.name}, {why}", program.line)

@@ -46,8 +46,14 @@ def pointers(diff: Diff) -> list[Finding]:
     return [
         finding(file, "note" if file.status == "A" else "warning", f"{VERBS.get(file.status, 'edits')} {kind}")
         for file in diff.files
-        if (kind := kind_of(file.path)) and place(file.path) not in ("fixture", "test", "vendored")
+        if (kind := kind_of(file.path)) and _is_published(file.path)
     ]
+
+
+def _is_published(path: str) -> bool:
+    # To an API, `spec` means its description and not its tests.
+    where = place(path if suffix(path) not in (*DATA, *BY_SUFFIX) else path.replace("spec", "api"))
+    return where not in ("fixture", "test", "vendored")
 
 
 def judge_wire(row: str, diff: Diff, found: list[Finding]) -> AxisVerdict:

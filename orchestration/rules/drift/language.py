@@ -15,10 +15,11 @@ from .diff import MOST_READS, UNREAD, Diff, folder_of, name_of
 from .verdicts import AxisVerdict, Finding, Level, finding, verdict, weighed
 
 EXECUTABLE = "100755"
-GLUE = {"Shell", "PowerShell", "Batch"}
 KIN = {"JavaScript": "TypeScript", "TypeScript": "JavaScript"}
 ASSETS = {"static", "assets", "public", "templates"}
-NO_CODE = re.compile(r"\b(?:markdown|yaml|json|toml|cue|html|css|sql|prose|docs|documentation)\b", re.IGNORECASE)
+NO_CODE = re.compile(r"`?(?:markdown|yaml|json|toml|cue|html|css|sql|prose|docs|documentation)\b", re.IGNORECASE)
+WEB = re.compile(r"(?<![\w.])(?:node(?:js)?|deno|react|vue|svelte|angular)\b", re.IGNORECASE)
+HEDGE = re.compile(r"\b(?:mostly|mainly|primarily|prefer\w*|such as|e\.g|etc|whatever|or similar)\b", re.IGNORECASE)
 ANY = re.compile(r"any(?:thing| language)?(?:$|[.,;]| (?:but|except|other than)\b)", re.IGNORECASE)
 # In "Go, replacing the Python script", Python is on its way out.
 LEAVING = re.compile(r"\b(?:replac(?:es|ing)|port of|(?:ported|rewritten|migrated) from)\b", re.IGNORECASE)
@@ -41,10 +42,10 @@ class Row:
 
 
 def read_row(text: str) -> Row:
-    row = Row(anything=bool(ANY.match(text)))
+    row, web = Row(anything=bool(ANY.match(text))), False
     for clause in wording.clauses(LEAVING.sub("not", text)):
         words = wording.CODE.sub(lambda code: " " if re.search(r"[/. ]", code[0]) else code[0][1:-1], clause.text)
-        row.closed |= not clause.denied and bool(NO_CODE.search(words))
+        web |= not clause.denied and bool(WEB.search(words))
         for name in languages.named_in(words):
             if name in row.allowed:
                 continue
@@ -56,14 +57,17 @@ def read_row(text: str) -> Row:
                 row.allowed.append(name)
                 if folders := CONFINED.search(clause.text):
                     row.confined[name] = tuple(f"{f.strip('`/*')}/" for f in wording.CODE.findall(folders[1]))
-    row.closed = (row.closed or bool(row.allowed)) and not wording.not_applicable(text)
+    if web and KIN.keys().isdisjoint(row.allowed):  # A platform alone does not say which of the two.
+        row.allowed += [name for name in KIN if name not in row.banned]
+    left_open = wording.not_applicable(text) or HEDGE.search(wording.CODE.sub("", text))
+    row.closed = bool(row.allowed or NO_CODE.match(text)) and not left_open
     return row
 
 
 def judge(text: str, diff: Diff) -> AxisVerdict:
     row = read_row(text)
     files = Files(row, diff)
-    if not (row.closed or row.anything or wording.not_applicable(text) or files.added):
+    if not (row.closed or row.allowed or row.anything or wording.not_applicable(text) or files.added):
         return verdict(LANGUAGE, "judgement", "The row names no language that can be told from a file.", files.remarks)
     reason = f"Every new source file is in {' or '.join(row.allowed)}" if row.allowed else "No source file is added"
     if row.anything:
@@ -82,7 +86,9 @@ class Files:
         self.remarks: list[Finding] = []
         gone = [file for file in diff.regular if file.status == "D" and place(file.path) != "fixture"]
         self._gone_blobs = Counter((file.old_blob, languages.suffix(file.path)) for file in gone)
-        self._gone_names = Counter(name_of(file.path) for file in gone)
+        self._gone_names = Counter(name_of(file.path) for file in gone if languages.suffix(file.path))
+        self._gone_kinds = Counter(languages.by_extension(file.path) for file in gone)
+        self._new: list[tuple[FileChange, tuple[str, ...], int | None]] = []
         scripts = []
         for file in diff.regular:
             if file.status == "D" or languages.is_build_file(file.path):
@@ -94,6 +100,8 @@ class Files:
         scripts.sort(key=lambda file: (file.status == "M", file.new_mode != EXECUTABLE))
         for file in scripts[:MOST_READS]:
             self._judge_script(file)
+        for file, found, line in self._new:  # only now, when the plain moves have been counted
+            self._judge_new(file, found, line)
         self.added += [finding(file, "warning", UNREAD) for file in scripts[MOST_READS:]]
 
     def _judge_script(self, file: FileChange) -> None:
@@ -123,8 +131,14 @@ class Files:
         elif self._was_moved(file):
             self.remarks.append(finding(file, "warning", f"is existing {language} that was moved", line))
         else:
-            level, why = self._weigh(file.path, language)
-            self.added.append(finding(file, level, f"is new {language}{' by its shebang' if line else ''}{why}", line))
+            self._new.append((file, found, line))
+
+    def _judge_new(self, file: FileChange, found: tuple[str, ...], line: int | None) -> None:
+        level, why = self._weigh(file.path, found[0])
+        if level == "error" and self._gone_kinds[found] > 0:
+            self._gone_kinds[found] -= 1
+            level, why = "warning", ", unless it is a deleted file under a new name"
+        self.added.append(finding(file, level, f"is new {found[0]}{' by its shebang' if line else ''}{why}", line))
 
     def _was_moved(self, file: FileChange) -> bool:
         """Each deleted file accounts for one new file with its content, or else with its name."""
@@ -133,6 +147,7 @@ class Files:
             return False
         self._gone_blobs[content] -= 1
         self._gone_names[name] -= 1
+        self._gone_kinds[languages.by_extension(file.path)] -= 1
         return True
 
     def _weigh(self, path: str, language: str) -> tuple[Level, str]:
@@ -145,8 +160,12 @@ class Files:
             return "error", ", which the row rules out"
         if not row.closed:
             return "warning", ", and the row does not say whether that is allowed"
-        supporting = where != "product" or folder_of(path) == "" or name_of(folder_of(path)) == "bin"
-        if supporting and (language in GLUE or (KIN.get(language) in row.allowed and folder_of(path))):
+        if name_of(path).startswith("."):
+            return "warning", " in what seems to be a tool's configuration"
+        helper = where != "product" or name_of(folder_of(path)) == "bin"
+        if (language in languages.GLUE and (helper or "/" not in path)) or (
+            helper and KIN.get(language) in row.allowed
+        ):
             return "warning", " in a test" if where == "test" else " in a supporting script"
         if where == "test" and language in self._test_languages:
             return "warning", " in a test, as some existing tests are"
@@ -154,7 +173,7 @@ class Files:
             return "warning", " among a site's assets"
         if language in row.confined:
             return "error", f" outside {', '.join(row.confined[language])}"
-        return "error", f", and the row allows {' and '.join(row.allowed) or 'no source code'}"
+        return "error", f", and the row allows {', '.join(row.allowed) or 'no source code'}"
 
     @cached_property
     def _test_languages(self) -> set[str]:

@@ -43,5 +43,6 @@ def line_of(entry: Entry, text: str) -> int | None:
     for key in keys:
         if found := re.compile(rf"""(?<![\w-]){key}["']?[ \t]*[=:.\]]""").search(text, position):
             position = found.end()
-    found = re.compile(rf"(?<![\w@/-]){name}(?![\w/-])").search(text, position)
+    word = re.compile(rf"(?<![\w@/-]){name}(?![\w/-])")
+    found = word.search(text, position) or word.search(text)  # In setup.py, a list may stand above its key.
     return text.count("\n", 0, found.start()) + 1 if found else None

@@ -10,7 +10,7 @@ from ..change import FileChange
 from ..places import place
 from ..words import one_line
 from . import other_manifests, python_manifests
-from .diff import MOST_READS, POINTERS, UNREAD, Diff, name_of
+from .diff import MOST_READS, POINTERS, UNREAD, Diff, folder_of, name_of
 from .manifest import Entry, Manifest, line_of
 from .verdicts import MOST_REMARKS, Finding, finding
 
@@ -62,28 +62,33 @@ class Manifests:
         self.changed: list[Changed] = []
         self.unreadable: list[Finding] = []
         self.unsupported: list[Finding] = []
+        self.obscure: set[str] = set()  # folders whose earlier declarations we cannot know
         self._parsed: dict[tuple[str, str], tuple[Manifest, str]] = {}
         self._located = 0
         for file in diff.files:
             if (kind := format_of(file.path)) and is_shipped(file.path):
                 self._add(file, kind)
-            elif file.status != "D" and UNSUPPORTED.fullmatch(name_of(file.path)) and is_shipped(file.path):
-                self.unsupported.append(finding(file, "warning", "changed, and manifests of its kind are not read"))
+            elif UNSUPPORTED.fullmatch(name_of(file.path)) and is_shipped(file.path):
+                if file.status == "D":
+                    self.obscure.add(folder_of(file.path))
+                else:
+                    self.unsupported.append(finding(file, "warning", "changed, and its format is not one that we read"))
 
     def _add(self, file: FileChange, kind: Format) -> None:
+        old = None
         if len(self.changed) + len(self.unreadable) >= MOST_READS:
             fault = UNREAD
         elif file.new_mode in POINTERS or file.old_mode in POINTERS:
             fault = "is a link, so its content cannot be compared"
         else:
-            fault = "could not be parsed before this change"
             try:
                 old = self._parse(file.path, file.old_blob)
-                fault = "cannot be parsed"
                 self.changed.append(Changed(file, kind.ecosystem, old, self._parse(file.path, file.new_blob)))
                 return
             except UNPARSABLE as error:
-                fault += f" ({one_line(str(error), 120)})"
+                fault = f"cannot be parsed{'' if old else ' as it was before'} ({one_line(str(error), 120)})"
+        if old is None and file.status != "A":
+            self.obscure.add(folder_of(file.path))
         self.unreadable.append(finding(file, "warning", fault))
 
     def _parse(self, path: str, blob: str) -> Manifest:

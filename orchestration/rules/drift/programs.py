@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..change import FileChange
 from ..places import place
 from .diff import MOST_READS, UNREAD, folder_of, name_of
-from .manifests import Manifests, is_shipped
+from .manifests import REQUIREMENTS, Manifests, format_of, is_shipped
 from .verdicts import Finding, finding
 
 CARGO_SOURCE = re.compile(r"(?P<crate>(?:.*/)?)(?P<source>src/(?:main|bin/(?P<name>[^/]+?)(?:/main)?)\.rs)")
@@ -27,7 +27,7 @@ class Program(NamedTuple):
 class Programs:
     def __init__(self, manifests: Manifests):
         self.manifests, self.diff = manifests, manifests.diff
-        self.unknown: list[Finding] = [f for f in manifests.unreadable if "requirements" not in f.path]
+        self.unknown: list[Finding] = [f for f in manifests.unreadable if format_of(f.path) is not REQUIREMENTS]
         self._old: list[Program] = []
         self._new: list[Program] = []
         self._declared()
@@ -38,10 +38,14 @@ class Programs:
         self.added, self.removed = _missing(self._new, self._old), _missing(self._old, self._new)
 
     def _declared(self) -> None:
-        for file, ecosystem, old, new in self.manifests.changed:
+        manifests = self.manifests
+        broken = {folder_of(found.path) for found in self.unknown}
+        for file, ecosystem, old, new in manifests.changed:
             if ecosystem != "Rust":
-                self._old += [Program(entry.name, file) for entry in old.programs]
-                self._new += [Program(entry.name, file, self.manifests.line(file, entry)) for entry in new.programs]
+                # Beside a manifest that we cannot read, a program may only have moved from one to the other.
+                certain = folder_of(file.path) not in broken
+                self._old += [Program(entry.name, file, None, certain) for entry in old.programs]
+                self._new += [Program(entry.name, file, manifests.line(file, entry), certain) for entry in new.programs]
 
     def _cargo(self) -> None:
         crates = {

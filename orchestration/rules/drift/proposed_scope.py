@@ -1,5 +1,6 @@
 """Globs read from the prose of the scoping row. They are a proposal until a person confirms them."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,8 @@ from contextlib import suppress
 from ..boundary import ANYWHERE
 from ..errors import BadInput
 from ..globs import clean_patterns
+from ..languages import suffix
+from ..limits import limit
 from . import wording
 from .diff import folder_of, name_of
 
@@ -28,6 +31,7 @@ class Tree:
         for path in self.files:
             while (path := folder_of(path)) and path not in self.folders:
                 self.folders.add(path)
+        self.suffixes = set(map(suffix, self.files)) - {""}
         self._by_name = defaultdict(list)
         for path in (*self.files, *self.folders):
             self._by_name[name_of(path)].append(path)
@@ -41,14 +45,16 @@ class Tree:
 
 def propose_scope(prose: str, tree_paths: Iterable[str]) -> list[str]:
     """The paths that the row offers, as globs from the root. Paths that it only forbids or cites are left out."""
-    row, tree = wording.plain(prose), Tree(tree_paths)
+    row, tree = wording.plain(prose[: wording.LONGEST_ROW]), Tree(tree_paths)
     if EVERYWHERE.fullmatch(row):
         return list(ANYWHERE)
     seen: list[str] = []
     offered = []
     for clause in wording.clauses(REFERENCE.sub("not", row)):
         for written, quoted in _paths(clause.text):
-            if len(seen) < MOST_PATHS and (path := _resolve(written, quoted, seen, tree)):
+            if len(seen) >= MOST_PATHS:
+                break
+            if path := _resolve(written, quoted, seen, tree):
                 seen.append(path)
                 offered += [] if clause.denied else _globs(path, written, tree)
     return list(dict.fromkeys(offered))
@@ -59,21 +65,19 @@ def literal_scope(prose: str, tree_paths: Iterable[str]) -> list[str] | None:
     row, tree = wording.plain(prose), Tree(tree_paths)
     if EVERYWHERE.fullmatch(row):
         return list(ANYWHERE)
-    if wording.not_applicable(row) or re.search(r"[()]", wording.CODE.sub("", row)):
+    if len(row) > wording.LONGEST_ROW or wording.not_applicable(row) or re.search(r"[()]", wording.CODE.sub("", row)):
         return None
     found = []
     for token in TOKEN.finditer(row):
         if token[0].lower().rstrip(".") in JOINERS or token[0] == ".":
             continue
         paths = list(_paths(token[0]))
-        for written, _ in paths:
+        for written, quoted in paths:
             path = written.rstrip("/")
-            stem = _stem(path)
-            shorthand = stem and not tree.has(stem) and (tree.ending_in(stem) or not re.search(r"[/*]", written))
-            if shorthand and not (token[1] and "." in path and not tree.ending_in(stem)):
+            if _resolve(written, quoted, [], tree) != path:
                 return None
             found += _globs(path, written, tree)
-        if not paths:
+        if not paths or len(found) > limit("patterns"):
             return None
     return list(dict.fromkeys(found)) or None
 
@@ -118,9 +122,11 @@ def _resolve(written: str, quoted: bool, seen: list[str], tree: Tree) -> str:
     nearby = list(dict.fromkeys(folder for earlier in reversed(seen[-20:]) for folder in _folders(earlier, tree)))
     if "/" not in path and nearby and tree.has(f"{nearby[0]}/{stem}") and seen[-1] == nearby[0]:
         return f"{nearby[0]}/{path}"
-    if not stem or tree.has(stem):
+    if not stem:
+        return path if re.search(r"[./]|\*\*", path) else ""  # `*Options` is a pointer.
+    if tree.has(stem):
         return path
-    if not quoted and not tree.has(first):
+    if not (quoted or tree.has(first) or written.endswith("/") or "*" in path or suffix(path) in tree.suffixes):
         return ""  # "and/or"
     for folder in nearby:
         if tree.has(f"{folder}/{stem}"):
@@ -135,9 +141,7 @@ def _new_path(written: str, nearby: list[str], tree: Tree) -> str:
     path = written.rstrip("/")
     if "/" not in written:
         # A bare word is a function or a type. Only a known extension makes it a file.
-        ending = path[path.rfind(".") :] if "." in path else "/"
-        beside = f"{nearby[0]}/" if nearby else ""
-        return beside + path if any(file.endswith(ending) for file in tree.files) else ""
+        return posixpath.join(*nearby[:1], path) if suffix(path) in tree.suffixes else ""
     parent = path
     while parent := folder_of(parent):
         for folder in ("", *(f"{folder}/" for folder in nearby)):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+LONGEST_ROW = 20_000
 CODE = re.compile(r"`[^`]*`")
 BREAK = re.compile(r"[;()—–]|[.:!?](?= |$)| - | \+ |, (?=only\b|just\b|use\b|[^ ,]+ only\b)", re.IGNORECASE)
 TURN = re.compile(
