@@ -58,6 +58,8 @@ MOST_WORDS = 60
 
 def lint_prompt(text: str) -> list[Fault]:
     """The faults of every prompt in the text, by line."""
+    if not text.strip():
+        return [Fault(1, "error", "missing-part", "the prompt is empty", "print one with `cyclegate prompt ID`")]
     found = [fault for prompt in read_prompts(text) for rule in RULES for fault in rule(prompt)]
     return sorted(found, key=lambda fault: fault.line)
 
@@ -141,7 +143,9 @@ def _commands(prompt: Prompt) -> Iterator[Fault]:
     for line, text in (*(part for label, part in prompt.parts.items() if label in REQUIRED), *prompt.prose):
         if command := ISSUE_COMMAND.search(text):
             given = re.search(r"--json[ =]['\"]?([\w,]+)", command[2])
-            if not given or not set(FIELDS.split(",")) <= set(given[1].split(",")):
+            # Further down, a command may well ask for other fields.
+            wanted = FIELDS.split(",") if text == prompt.text("issue") else []
+            if not given or not set(wanted) <= set(given[1].split(",")):
                 message = f"`{command[1]} issue view` does not ask for {FIELDS}"
                 yield Fault(line, "error", "issue-fields", message, f"add `--json {FIELDS}`")
         if flag := AGENT_FLAG.search(text):

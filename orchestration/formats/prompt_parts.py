@@ -1,13 +1,14 @@
 """A dispatch prompt taken apart: upstream's form or ours, bare, quoted or in a code fence."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.contract import SCOPING, THE_BOUNDARY
 
-from . import markup
+from . import ansi, markup
 from .contract_faults import contract_in
 from .contract_table import FoundContract
 from .prompts import ROLES
@@ -17,6 +18,7 @@ GREETING = re.compile(rf"You are (?:the )?({'|'.join(ROLE_NAMES)})\b", re.IGNORE
 PROJECT = re.compile(r"\bProject: *(\S+)", re.IGNORECASE)
 LABELS = "issue|branch|tier[ -]?3(?: skills?)?|project|contract|boundary|forbidden|submit|verify"
 LABELLED = re.compile(rf"(\*\*|__|)({LABELS})(?: \(in (.{{1,4096}}?)\))?(?::\1|\1:)(.*)", re.IGNORECASE)
+TERMS = ("Boundary:", "Forbidden:", "Verify", "Submit:")
 LOAD = re.compile(r"\**Load\b[:*]* (.*)", re.IGNORECASE)
 ISSUE_COMMAND = re.compile(r"\b(gh|cyclegate) issue view\b([^`]*)")
 ISSUE_ELSEWHERE = re.compile(r"(?:#|/issues/|^)(\d+)\b")
@@ -47,7 +49,9 @@ class Prompt:
 
     @property
     def branch(self) -> str:
-        return next(iter(self.text("branch").split()), "").removesuffix(".").strip("`")
+        word = next(iter(self.text("branch").split()), "").removesuffix(".")
+        bold = re.fullmatch(r"\*\*(.+)\*\*", word)
+        return (bold[1] if bold else word).strip("`")
 
     @property
     def issue(self) -> str:
@@ -67,7 +71,7 @@ def _is_option(before: str, word: str) -> bool:
 
 def read_prompts(text: str) -> list[Prompt]:
     """Each prompt of a text. Where nothing says "You are …", the whole text is one prompt without a role."""
-    lines = list(markup.read_lines(text))
+    lines = list(markup.read_lines(ansi.ESCAPE.sub("", text)))  # It may have been copied from a terminal.
     if all(markup.QUOTE.match(line.text) for line in lines if line.text.strip()):
         lines = list(markup.read_lines("\n".join(markup.unquoted(line.text) for line in lines)))
     starts = [index for index, line in enumerate(lines) if _greeting(line.text)] or [0]
@@ -86,20 +90,21 @@ def _bare(line: str) -> str:
 
 def _read(lines: list[markup.Line]) -> Prompt:
     prompt = Prompt(lines[0].number)
-    # A fenced prompt ends with its fence. Its contract may still stand below.
+    # A fenced prompt ends with its fence. Its contract and its terms may still stand below.
     fenced = lines[0].fenced and _greeting(lines[0].text)
     end = next((line.number for line in lines if fenced and not line.fenced), lines[-1].number + 1)
     submit = max((line.number for line in lines if line.text.startswith("Submit:")), default=0)
     rest: dict[int, str] = {}
+    continued: dict[int, list[str]] = defaultdict(list)  # further lines of each verify command
+    skills: list[str] = []
     label = ""
     for number, text, _ in lines:
         bare = _bare(text)
-        labelled = LABELLED.fullmatch(bare) if number < end else None
+        labelled = LABELLED.fullmatch(bare) if number < end or text.startswith(TERMS) else None
         if label == "verify" and number < submit and not text.startswith(("Verify:", "Verify (in ")):
-            directory, command = prompt.checks[-1]
-            prompt.checks[-1] = Verify(directory, f"{command}\n{text}")
+            continued[len(prompt.checks) - 1].append(text)
         elif label == "tier" and bare and not labelled and (text[0].isspace() or markup.BULLET.match(text)):
-            prompt.parts[label] = Part(prompt.parts[label].line, f"{prompt.text(label)} {bare}")
+            skills.append(bare)
         elif greeting := _greeting(text):
             prompt.line, prompt.role, label = number, ROLE_NAMES[greeting[1].lower()], ""
             _read_greeting(prompt, Part(number, markup.plain(bare)))
@@ -110,6 +115,11 @@ def _read(lines: list[markup.Line]) -> Prompt:
             prompt.parts["load"], label = Part(number, load[1]), ""
         else:
             rest[number], label = text, ""
+    for index, more in continued.items():
+        directory, command = prompt.checks[index]
+        prompt.checks[index] = Verify(directory, "\n".join([command, *more]))
+    if skills:
+        prompt.parts["tier"] = Part(prompt.parts["tier"].line, " ".join([prompt.text("tier"), *skills]))
     _read_rest(prompt, rest, end)
     return prompt
 
