@@ -72,8 +72,24 @@ class Store(Repo):
             self.keep(commit)
         return arrived
 
+    def take_many(self, source: Source, commits: Iterable[str], prefix: str, *, known: Iterable[str]) -> None:
+        """Bring in, with one transfer, the tips of branches whose names start with `prefix`."""
+        commits = list(commits)
+        if not source.local:
+            self._fetch(source, f"{prefix}*", check=True)
+        else:
+            theirs = source.local.location("--git-common-dir")
+            env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
+            with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
+                self.write_pack(commits, known, pack, env)
+                self._index(pack, check=True)
+                if (theirs / "shallow").exists():
+                    self._cut_history((theirs / "shallow").read_text().split())
+        self.keep(*commits)
+
     def _fetch(self, source: Source, branch: str, check: bool) -> None:
-        refspec = f"+refs/heads/{branch}:refs/fetched/{hashlib.sha256(branch.encode()).hexdigest()}"
+        ours = hashlib.sha256(branch.encode()).hexdigest() + ("/*" if branch.endswith("*") else "")
+        refspec = f"+refs/heads/{branch}:refs/fetched/{ours}"
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
         fetcher = Repo(self.path)
         fetcher.config["fetch.fsckObjects"] = str(check).lower()
