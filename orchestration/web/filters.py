@@ -1,4 +1,4 @@
-"""Template filters. Whatever an agent or a repository wrote goes through one of the first four."""
+"""Template filters. Whatever an agent or a repository wrote goes through one of the first five."""
 
 import hashlib
 import re
@@ -43,6 +43,11 @@ def sentence(value: object) -> SafeString:
 @register.filter
 def prose(value: str) -> SafeString:
     return format_html('<div class="prose" hx-disable>{}</div>', mark_safe(markdown.render(value)))
+
+
+@register.filter
+def document(value: str) -> SafeString:
+    return format_html('<div class="prose" hx-disable>{}</div>', mark_safe(markdown.render(value, reflow=True)))
 
 
 @register.filter
