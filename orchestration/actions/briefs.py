@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from orchestration.formats import prompts
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Dispatch, Project, Revision
+from orchestration.models import Cycle, Dispatch, Project, RecordedCycle, Revision
 from orchestration.queries import access
 from orchestration.queries.cycles import prompt_setting
 from orchestration.queries.gate import facts_for, verdict_for
@@ -70,7 +70,8 @@ def open_cycle(
 
 def _next_number(project: Project) -> str:
     number = project.last_number + 1
-    while project.cycles.filter(key=str(number)).exists():
+    recorded = set(RecordedCycle.objects.filter(project=project).values_list("key", flat=True))
+    while str(number) in recorded or project.cycles.filter(key=str(number)).exists():
         number += 1
     Project.objects.filter(pk=project.pk).update(last_number=number)
     return str(number)

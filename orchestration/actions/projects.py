@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from orchestration.formats.prompts import SKILLS
 from orchestration.formats.text import path_text
+from orchestration.git.recorded import has_records
 from orchestration.git.repo import check_branch
 from orchestration.git.source import Source, locate
 from orchestration.models import Project
@@ -20,7 +21,7 @@ from orchestration.rules.proposal import propose
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import one_line, some
 
-from . import runs, scheduling
+from . import indexing, runs, scheduling
 from .base import enqueue, record, writing
 from .briefs import write_revision
 from .settle import changing
@@ -90,11 +91,14 @@ def read_project(project: Project) -> None:
             proposed = propose(list(blobs), lambda path: store.blob(blobs[path]))
             found = {"conventions_data": proposed.model_dump(), "has_skills": f"{SKILLS}/alpha/SKILL.md" in blobs}
             state, text = Project.State.PROPOSED, "proposed conventions"
+            recorded = has_records(store, [project.target_tip])
         except Problem as problem:
             found, state, text = {"problem": problem.message}, Project.State.FAILED, "could not read the repository"
         with writing():
             Project.objects.filter(pk=project.pk).update(state=state, **found)
             record(CYCLEGATE, "project.read", text, project)
+            if state == Project.State.PROPOSED and recorded and Project.objects.filter(pk=project.pk).exists():
+                indexing.queue_reading(project)
 
 
 def confirm_conventions(

@@ -86,6 +86,11 @@ def _brief_commands(group: Any) -> None:
     where = opening.add_mutually_exclusive_group().add_argument
     where("--switch", action="store_true", help="make the branch, and switch to it")
     where("--worktree", nargs="?", const="", metavar="DIR", help="make the branch, in a checkout of its own")
+    add = _command(group, "adopt", "records.adopt", "Put an open cycle from .cdd/ under the gate.").add_argument
+    add("id", metavar="ID")
+    add("--title", help="default: the recorded one")
+    add("--boundary", action="append", metavar="GLOBS", help="the files that may change (default: any)")
+    add("--forbid", action="append", metavar="GLOBS", help="files that may not, even inside the boundary")
     revising = _command(
         group, "revise", "briefs.revise", "Change a cycle's brief. A person then approves it.", cycle=True
     )

@@ -12,9 +12,8 @@ LINK = re.compile(r"\[([^\[\]]*+)\]\([^()\s]*+\)")
 RULER = re.compile(r":?[-–—=]++:?")
 PIPE = re.compile(r"(?<!\\)\|")
 CODE_OR_PIPE = re.compile(r"`[^`]*+`|(?<!\\)\|")
-FRONT_MATTER = re.compile(
-    r"\ufeff?(?:\s*+<!--.*?-->[ \t\r]*+(?:\n|$))*+(?:\s*+---[ \t\r]*+\n[\w-]++:.*?\n---[ \t\r]*+(?:\n|$))?", re.DOTALL
-)
+COMMENT = r"\s*+<!--(?>.*?-->)[ \t\r]*+(?:\n|$)"
+FRONT_MATTER = re.compile(rf"\ufeff?(?:{COMMENT})*+(?:\s*+---[ \t\r]*+\n[\w-]++:.*?\n---[ \t\r]*+(?:\n|$))?", re.DOTALL)
 
 
 class Line(NamedTuple):

@@ -15,7 +15,7 @@ from .repo import Repo
 
 FAR_AHEAD = 100  # A branch this far ahead sits on an old copy of the history.
 LOG = (
-    *("log", "--stdin", "-z", "--date-order", "--format=%x00%H %ct %P%n%s", "--full-history", "--sparse"),
+    *("log", "--stdin", "-z", "--date-order", "--format=%x00%H %P%n%s", "--full-history", "--sparse"),
     *("--root", "--name-status", "--no-renames", "--diff-merges=first-parent", "--no-show-signature"),
 )
 
@@ -24,13 +24,11 @@ class Range(NamedTuple):
     base: str = ""  # empty if the history begins with the cycle, as a shallow clone's may
     head: str = ""
     rule: str = ""  # "merge", "branch" or "records"
-    time: int = 0  # of the head
 
 
 @dataclass
 class Commit:
     place: int  # Children come before their parents.
-    time: int
     parents: list[str]
     subject: str
     written: set[str] = field(default_factory=set)  # the cycle folders in which it adds or changes a file
@@ -46,7 +44,7 @@ def find_ranges(
     return {
         folder.key: history.by_merge(folder, target_branch)
         or history.by_branch(tips.get(folder.key, ""))
-        or history.by_records(folder)
+        or history.by_records(folder, tips.get(folder.key, ""))
         for folder in folders
     }
 
@@ -74,7 +72,7 @@ class History:
             if re.search(layout.mention(folder.key), merge.subject, re.IGNORECASE) and not re.match(
                 backwards, merge.subject, re.IGNORECASE
             ):
-                return self._range(self._merge_base(*merge.parents[:2]), merge.parents[1], "merge")
+                return Range(self._merge_base(*merge.parents[:2]), merge.parents[1], "merge")
         return None
 
     def by_branch(self, tip: str) -> Range | None:
@@ -82,17 +80,14 @@ class History:
         forks = {parent for name in ahead for parent in self.commits[name].parents if parent in self.on_target}
         if not forks or len(ahead) >= FAR_AHEAD:
             return None
-        return self._range(min(forks, key=lambda name: self.commits[name].place), tip, "branch")
+        return Range(min(forks, key=lambda name: self.commits[name].place), tip, "branch")
 
-    def by_records(self, folder: Folder) -> Range:
-        within = self._reachable(folder.commit, self.on_target) if folder.branch else self.on_target
+    def by_records(self, folder: Folder, tip: str) -> Range:
+        within = self._reachable(tip, self.on_target) if folder.branch else self.on_target
         for location in (f"{layout.UNRELEASED}/{folder.key}", folder.location):
             if writers := [name for name in self.writers[location] if name in within]:
-                return self._range(next(iter(self.commits[writers[0]].parents), ""), writers[-1], "records")
+                return Range(next(iter(self.commits[writers[0]].parents), ""), writers[-1], "records")
         return Range()
-
-    def _range(self, base: str, head: str, rule: str) -> Range:
-        return Range(base, head, rule, self.commits[head].time)
 
     def _reachable(self, start: str, stop: set[str], most: float = float("inf")) -> set[str]:
         seen: set[str] = set()
@@ -128,8 +123,8 @@ def _parse(log: bytes) -> dict[str, Commit]:
         second = next(fields)
         if not first:
             header, _, subject = second.decode(errors="replace").partition("\n")
-            name, time, *parents = header.split(" ")
-            commit = commits[name] = Commit(len(commits), int(time or 0), list(filter(None, parents)), subject)
+            name, *parents = header.split(" ")
+            commit = commits[name] = Commit(len(commits), list(filter(None, parents)), subject)
         elif (status := first.strip()) != b"D" and (parts := layout.split_path(path_text(second))):
             commit.written.add(parts[0])
             if status == b"A" and layout.is_cycle(parts[1], [parts[2]]):

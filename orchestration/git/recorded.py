@@ -3,16 +3,19 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from orchestration.formats.cdd import layout
 from orchestration.formats.cdd.cycle import Content, Records, is_record
 from orchestration.formats.text import path_text
 from orchestration.rules.change import LINK, SUBMODULE
-from orchestration.rules.errors import BadInput
+from orchestration.rules.errors import BadInput, GitFailed
 from orchestration.rules.limits import require_within
 
 from .repo import Repo, split0
+from .source import Source
+from .store import Store
 
 ORIGIN = "refs/remotes/origin/"
 MISSING = "The repository lacks this file's content, as a partial clone can."
@@ -22,7 +25,6 @@ BATCH = 100  # cycles whose records are in memory at once
 class Folder(NamedTuple):
     key: str
     location: str
-    commit: str  # where it was read
     branch: str  # empty on the target branch
     files: dict[str, str]  # blob ids, by name
 
@@ -59,6 +61,28 @@ def has_records(repo: Repo, commits: Iterable[str]) -> bool:
     return any(kind == "tree" for _, kind, _ in objects(repo, (f"{commit}:{layout.ROOT}" for commit in commits)))
 
 
+def copy_branches(store: Store, source: Source, tips: Mapping[str, str], target: str) -> dict[str, str]:
+    """Bring the cycle branches in, and give those that arrived. One that git refuses does not stop the others."""
+
+    def absent() -> dict[str, str]:
+        kinds = (kind for _, kind, _ in objects(store, tips.values()))
+        return {key: tip for (key, tip), kind in zip(tips.items(), kinds, strict=True) if kind != "commit"}
+
+    if wanted := absent():
+        with suppress(GitFailed):
+            store.take_many(
+                source, wanted.values(), layout.BRANCH_PREFIX, known=[target, *_without(tips, wanted).values()]
+            )
+        for key, tip in absent().items():
+            with suppress(GitFailed):
+                store.take(source, tip, layout.BRANCH_PREFIX + key, known=[target])
+    return _without(tips, absent())
+
+
+def _without(tips: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
+    return {key: tip for key, tip in tips.items() if key not in others}
+
+
 def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folder]:
     """The target wins. A branch speaks only for its own id, since it carries a stale copy of all the others."""
     by_location: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
@@ -68,7 +92,7 @@ def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folde
         if mode not in (LINK, SUBMODULE) and (parts := layout.split_path(path_text(path))):
             by_location[parts[:2]][parts[2]] = blob
     found = {
-        key: Folder(key, location, target, "", files)
+        key: Folder(key, location, "", files)
         for (location, key), files in by_location.items()
         if layout.is_cycle(key, files)
     }
@@ -78,7 +102,7 @@ def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folde
     listed = _list_trees(repo, set(trees.values()))
     for key, tree in trees.items():
         if listed[tree] and layout.is_cycle(key, listed[tree]):
-            found[key] = Folder(key, f"{layout.UNRELEASED}/{key}", tips[key], layout.BRANCH_PREFIX + key, listed[tree])
+            found[key] = Folder(key, f"{layout.UNRELEASED}/{key}", layout.BRANCH_PREFIX + key, listed[tree])
     return sorted(found.values(), key=lambda folder: (layout.number(folder.key), folder.key))
 
 
@@ -102,15 +126,16 @@ def _list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, str]]:
 
 def contents(repo: Repo, blobs: Iterable[str]) -> dict[str, Content]:
     found: dict[str, Content] = dict.fromkeys(blobs, MISSING)
+    # In a partial clone, `cat-file` would die at the first blob that is not there.
+    listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+    present = repo.text(*listing, feed="".join(f"{blob}\n" for blob in found).encode()).split() if found else []
     sizes = {}
-    for blob, kind, size in objects(repo, list(found)):
+    for blob, _, size in objects(repo, present):
         try:
             require_within("document", size)
+            sizes[blob] = size
         except BadInput as problem:
             found[blob] = problem.message
-            continue
-        if kind == "blob":
-            sizes[blob] = size
     feed = "".join(f"{blob}\n" for blob in sizes).encode()
     output, at = repo.run("cat-file", "--batch=", feed=feed).stdout if sizes else b"", 0
     for blob, size in sizes.items():  # Each comes between two line feeds.

@@ -4,6 +4,7 @@ from .cycles import Cycle, Dispatch, Revision, Submission
 from .history import ChainHead, Event
 from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
+from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Decision, Plea, Request, Waiver
 from .runs import LogChunk, Run
 
@@ -19,6 +20,9 @@ __all__ = [
     "Plea",
     "Project",
     "Publication",
+    "RangeCorrection",
+    "RecordIndex",
+    "RecordedCycle",
     "Replay",
     "Request",
     "Revision",

@@ -15,7 +15,7 @@ from orchestration.formats.text import HIDDEN
 from orchestration.git import compare
 from orchestration.git.repo import is_commit_id
 from orchestration.git.store import Store
-from orchestration.models import Cycle
+from orchestration.models import Cycle, Project
 from orchestration.queries import access
 from orchestration.rules.change import ABSENT, LINK, SUBMODULE, FileChange, without_bookkeeping
 from orchestration.rules.errors import BadInput, Problem
@@ -47,35 +47,51 @@ def file_list(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     since_judged = bool(change.earlier and request.GET.get("since"))
     start = change.earlier if since_judged else change.base
     try:
-        files = compare.changes(store, start, change.tree)
-        renamed = compare.renames(store, start, change.tree) if {"A", "D"} <= {file.status for file in files} else {}
+        files, renamed = _changes(store, start, change.tree)
     except Problem as problem:
         return {"change": change, "problem": problem.message}
-    counted = {file.path for file in without_bookkeeping(files, cycle.brief.bookkeeping)}
-    flags = {file.path: "" if file.path in counted else "bookkeeping" for file in files}
+    flags = _bookkeeping(files, cycle.brief.bookkeeping)
     flags |= dict.fromkeys(change.edited_tests, FLAGS[2])
     flags |= {v.path: flag for flag, found in ((FLAGS[1], change.protected), (FLAGS[0], change.outside)) for v in found}
     failing = {violation.path for requirement in verdict.requirements for violation in requirement.paths}
+    judged = not cycle.landed and all(
+        r.status in ("pass", "fail", "waived") for r in verdict.requirements if r.key == "boundary"
+    )
+    settled = set(flags) - failing if judged else set()
+    return {"change": change, "since_judged": since_judged} | _listing(request, files, renamed, flags, settled)
+
+
+def between(request: Visit, project: Project, base: str, head: str) -> dict[str, Any]:
+    """The same list for any two commits, with nothing judged."""
+    try:
+        files, renamed = _changes(project.store, base, head)
+    except Problem as problem:
+        return {"problem": problem.message}
+    return _listing(request, files, renamed, _bookkeeping(files, project.conventions.bookkeeping), set())
+
+
+def _changes(store: Store, old: str, new: str) -> tuple[list[FileChange], dict[str, str]]:
+    files = compare.changes(store, old, new)
+    return files, compare.renames(store, old, new) if {"A", "D"} <= {file.status for file in files} else {}
+
+
+def _bookkeeping(files: list[FileChange], patterns: list[str]) -> dict[str, str]:
+    counted = {file.path for file in without_bookkeeping(files, patterns)}
+    return {file.path: "" if file.path in counted else "bookkeeping" for file in files}
+
+
+def _listing(
+    request: Visit, files: list[FileChange], renamed: dict[str, str], flags: dict[str, str], settled: set[str]
+) -> dict[str, Any]:
     wanted = request.GET.get("q", "").lower()
     shown = sorted((f for f in files if wanted in f.path.lower()), key=lambda file: FLAGS.index(flags[file.path]))
     rows = paged(request, shown, FILES_A_PAGE)
     by_path, moved = {file.path: file for file in files}, {old: new for new, old in renamed.items()}
-    judged = not cycle.landed and all(
-        r.status in ("pass", "fail", "waived") for r in verdict.requirements if r.key == "boundary"
-    )
     return {
-        "change": change,
         "page": rows,
-        "since_judged": since_judged,
         "totals": [(flag, total) for flag, total in Counter(flags[file.path] for file in shown).items() if flag],
         "entries": [
-            _entry(
-                f,
-                flags[f.path],
-                judged and f.path not in failing,
-                by_path.get(renamed.get(f.path, "")),
-                moved.get(f.path),
-            )
+            _entry(f, flags[f.path], f.path in settled, by_path.get(renamed.get(f.path, "")), moved.get(f.path))
             for f in rows
         ],
     }

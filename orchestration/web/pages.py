@@ -6,12 +6,12 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.models import Cycle, Request
+from orchestration.models import Cycle, RecordIndex, Request
 from orchestration.queries import access, health, history
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
@@ -59,6 +59,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "actor": request.actor,
         "section": SECTIONS.get(module, module),
         "waiting": cache(Request.objects.filter(state=Request.State.OPEN).count),
+        "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
         "parts": health.parts,
         "anywhere": ANYWHERE,
     }

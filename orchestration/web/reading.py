@@ -13,7 +13,18 @@ from orchestration.rules.errors import NotFound
 
 from .pages import Visit, page, paged
 
-MANUAL = ("cycles", "projects", "landing", "cli", "api", "configuration", "trust", "architecture", "performance")
+MANUAL = (
+    "cycles",
+    "projects",
+    "landing",
+    "records",
+    "cli",
+    "api",
+    "configuration",
+    "trust",
+    "architecture",
+    "performance",
+)
 
 
 @page("GET")

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from . import accounts, briefs, cycles, diffs, pages, projects, queue, reading, runs
+from . import accounts, briefs, cycles, diffs, pages, projects, queue, reading, records, runs
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -17,6 +17,11 @@ urlpatterns = [
     path("projects/<slug:slug>/cycles/<key>/", cycles.show, name="cycle"),
     path("projects/<slug:slug>/cycles/<key>/edit/", briefs.edit, name="edit_brief"),
     path("projects/<slug:slug>/cycles/<key>/<slug:tab>/", cycles.show, name="cycle_tab"),
+    path("records/", records.index, name="records"),
+    path("projects/<slug:slug>/record-index/", records.progress, name="record_progress"),
+    path("projects/<slug:slug>/records/<key>/", records.show, name="recorded"),
+    path("projects/<slug:slug>/records/<key>/<slug:tab>/", records.show, name="recorded_tab"),
+    path("projects/<slug:slug>/records/<key>/files/<path:name>", records.show, {"tab": "files"}, name="record"),
     path("runs/<int:number>/", runs.show, name="run"),
     path("runs/<int:number>/more/", runs.more, name="run_more"),
     path("runs/<int:number>/log.txt", runs.whole, name="run_log"),

@@ -10,7 +10,7 @@ from typing import Any
 from celery import shared_task
 from django.db import DatabaseError, connection
 
-from orchestration.actions import audit, landing, mail, projects, runs, target
+from orchestration.actions import audit, indexing, landing, mail, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.rules.errors import GitFailed, Problem
 
@@ -75,6 +75,17 @@ def read_project(project_id: int) -> None:
         projects.read_project(project)
 
 
+@shared_task(name="read_records")
+def read_records(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id, state__in=indexing.READABLE):
+        indexing.read_records(project)
+
+
+@shared_task(name="follow_records")
+def follow_records() -> None:
+    indexing.follow_all(often=True)
+
+
 @shared_task(name="follow")
 def follow(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):
@@ -110,6 +121,7 @@ def sweep() -> None:
 @shared_task(name="follow_remotes")
 def follow_remotes() -> None:
     sweeps.follow_targets(remote=True)
+    indexing.follow_all(often=False)
 
 
 @shared_task(name="tidy")

@@ -18,6 +18,7 @@
     "/": "Search",
     "g q": "Go to the queue",
     "g c": "Go to the cycles",
+    "g r": "Go to the records",
     "g m": "Go to the mail",
     "g s": "Go to the settings",
     "?": "This list",

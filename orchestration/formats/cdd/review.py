@@ -34,8 +34,11 @@ class Round:
     line: int
     number: int | None = None  # as the review writes it: some count from 0 and some from 1
     verdict: str = NO_VERDICT
-    said: str = ""  # the line that gives the verdict
     lines: list[Line] = field(default_factory=list, repr=False)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
 
 
 class Review(NamedTuple):
@@ -48,7 +51,7 @@ class _Mark(NamedTuple):
     kind: str  # "title" (an H1), "heading", "label" (a `Round:` line), "verdict" or "pass"
     number: int | None = None
     verdict: str = NO_VERDICT
-    said: str = ""
+    said: str = ""  # a heading's words
 
 
 def read_review(text: str) -> Review:
@@ -63,7 +66,7 @@ def read_review(text: str) -> Review:
         # Front matter is often left as the first round wrote it, so it speaks only when nothing else does.
         for mark in _marks(lines[: len(lines) - len(body)]):
             if mark.kind == "verdict":
-                rounds[0].verdict, rounds[0].said = mark.verdict, mark.said
+                rounds[0].verdict = mark.verdict
     rounds = [found for found in rounds if found.number is not None or found.verdict != NO_VERDICT]
     numbers = [found.number for found in rounds]
     if None not in numbers and len(set(numbers)) == len(numbers):  # The newest round may have been put on top.
@@ -91,15 +94,15 @@ def _marks(lines: list[Line]) -> Iterator[_Mark]:
             yield _Mark(number, "label", int(match[1]))
         elif label and not PARTIAL.search(label[1]) and (verdict := _verdict(label[2])):
             about = NAMES_ROUND.search(label[1])
-            yield _Mark(number, "verdict", int(about[1]) if about else None, verdict, words)
+            yield _Mark(number, "verdict", int(about[1]) if about else None, verdict)
         elif named and (verdict := _verdict(words[named.end() :])):
-            yield _Mark(number, "verdict", int(named[1]), verdict, words)
+            yield _Mark(number, "verdict", int(named[1]), verdict)
         elif level and re.search(r"(?i)\bverdict\b(?! rationale)", words) and not PARTIAL.search(words):
             awaited = (level, words)
         elif above and not level and (verdict := _verdict(words)):
-            yield _Mark(number, "verdict", None, verdict, words)
+            yield _Mark(number, "verdict", None, verdict)
         elif above and above[0] <= 2 and WHOLE_VERDICT.fullmatch(above[1]) and ALL_PASS.match(words):
-            yield _Mark(number, "pass", None, APPROVED, words)
+            yield _Mark(number, "pass", None, APPROVED)
 
 
 def _verdict(words: str) -> str:
@@ -137,7 +140,7 @@ class _Splitter:
         earlier = self.numbered.get(mark.number) if mark.number != self.current.number else None
         if mark.kind in ("verdict", "pass"):
             if not earlier and not (mark.kind == "pass" and self.decided):
-                self.current.verdict, self.current.said = mark.verdict, mark.said
+                self.current.verdict = mark.verdict
         elif earlier and mark.kind == "heading":
             # "R1 findings resolved" looks back from a later round. After such an aside, that round goes on.
             if not self.decided and (earlier.number or 0) > (self.current.number or 0):
