@@ -28,6 +28,7 @@ HEADER = "| Axis | Value |\n|:--|--:|\n"
 SAVED = {
     "crlf": TABLE.replace("\n", "\r\n"),
     "bom": "\ufeff" + each("| {} | {} |", HEADER),
+    "no-break spaces": TABLE.replace(" ", "\xa0"),
     "bold names": each("| **{}** | {} |", HEADER),
     "lower case": each("| {} | {} |", HEADER.lower(), str.lower),
     "no outer pipes": each("{} | {}", "Axis | Value\n--- | ---\n"),

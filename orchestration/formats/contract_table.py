@@ -40,7 +40,7 @@ class FoundContract:
 def find_contracts(text: str) -> list[FoundContract]:
     """Every table or list that names two or more axes, or one under an `Axis` header, in order."""
     reader = _Reader()
-    for number, line in enumerate(markup.split_lines(text), 1):
+    for number, line in enumerate(markup.split_lines(text.replace("\xa0", " ")), 1):
         reader.read(number, markup.unquoted(line))
     reader.close()
     return reader.found
