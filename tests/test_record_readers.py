@@ -88,6 +88,8 @@ def test_it_reads_findings_from_headings_but_not_deliverables_or_checks():
         ("| Cycle | 12 — Retry uploads |", "Retry uploads"),
         ("**Title**: Retry uploads", "Retry uploads"),
         ("# γ scaffold — shop#12: Retry uploads", "Retry uploads"),
+        ("**Issue**: Retry uploads", "Retry uploads"),
+        ("- **Issue:** the test is missing", ""),
         ("**Issue:** #123 — Another cycle's title", ""),
         ("Issue: gh issue view 12 --json title,body", ""),
         ("# β review — cycle/12 R0", ""),

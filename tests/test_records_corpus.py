@@ -35,7 +35,8 @@ def test_it_agrees_with_every_label_of_the_sample(repo):
             values = [cycle["contract"].get(axis, "")[:60] or None for axis in AXES.values()]
             assert values == list(label["axes"].values())
             scaffold = (repo.path / cycle["location"] / "gamma-scaffold.md").read_text()
-            assert list(best_contract(scaffold).extra) == label["extra_rows"]
+            contract = best_contract(scaffold)
+            assert (contract.line, list(contract.extra)) == (label["contract_line"], label["extra_rows"])
 
 
 @pytest.fixture

@@ -52,8 +52,10 @@ class Records:
 
     @cached_property
     def title(self) -> str:
-        names = (layout.SCAFFOLD, layout.SELF_COHERENCE, *layout.CLOSEOUTS, layout.REVIEW)
-        return read_title(self.key, [self.texts[name] for name in names if name in self.texts]) or f"Cycle {self.key}"
+        first = (layout.SCAFFOLD, layout.SELF_COHERENCE, *layout.CLOSEOUTS, layout.REVIEW)
+        others = sorted(name for name in self.texts if name not in first and name.endswith(".md"))
+        titles = (read_title(self.key, [self.texts.get(name, "") for name in names]) for names in (first, others))
+        return next(filter(None, titles), f"Cycle {self.key}")
 
     @cached_property
     def contract(self) -> FoundContract | None:

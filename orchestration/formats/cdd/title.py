@@ -23,7 +23,9 @@ def read_title(key: str, records: Sequence[str]) -> str:
     headers = [[line[:LONGEST_LINE] for line in markup.split_lines(text)[:HEADER_LINES]] for text in records]
     # Cycle 344-b belongs to issue 344.
     number = f"(?:{mention(key)}|{mention(key.partition('-')[0])})"
-    found = (title for reader in (_labelled, _headed) for lines in headers for title in reader(lines, number))
+    found = (
+        title for reader in (_labelled, _headed, _unnumbered) for lines in headers for title in reader(lines, number)
+    )
     titles = [one_line(title) for title in map(_trimmed, found) if not BOILERPLATE.fullmatch(title)]
     return min(titles, key=lambda title: bool(PART_OF.fullmatch(title)), default="")
 
@@ -54,6 +56,14 @@ def _headed(lines: list[str], number: str) -> Iterator[str]:
         if level == 1 and (match := after_number.search(markup.plain(words) + " ")):
             title = match[1].strip()
             yield title[1:-1] if title.startswith("(") and title.endswith(")") else title
+
+
+def _unnumbered(lines: list[str], number: str) -> Iterator[str]:
+    """An `Issue:` line that is all title. In a list, the same label describes a finding."""
+    for line in lines:
+        label = LABEL.match(markup.plain(line)) if markup.unbulleted(line) == line else None
+        if label and label[1].lower() == "issue" and not re.search(rf"{number}|#\d|://|^\S*$", label[2]):
+            yield label[2]
 
 
 def _trimmed(title: str) -> str:
