@@ -155,11 +155,101 @@ def test_every_page_of_the_demo_is_accessible(server, scheme, width):
         press(page, "Try the demo")
         eventually(lambda: operator.queue("accept"))
         eventually(lambda: not operator.api("GET", "cycles/2")["running"])
-        tabs = ("1/diff", "2/checks", "3/diff", "4/brief", "4/prompts", "1/timeline", "4/edit")
+        tabs = (
+            "1/diff",
+            "2/checks",
+            "3/diff",
+            "4/brief",
+            "4/prompts",
+            "1/timeline",
+            "4/edit",
+            "7/contract",
+            "6/review",
+        )
         for path in (
-            *("/", "/decided/", "/cycles/", "/mail/", "/settings/", "/manual/", "/manual/cli.md", "/projects/new/"),
+            *(
+                "/",
+                "/desk/",
+                "/decided/",
+                "/cycles/",
+                "/mail/",
+                "/settings/",
+                "/manual/",
+                "/manual/cli.md",
+                "/projects/new/",
+            ),
             *("/projects/demo/", "/projects/demo/conventions/", *(f"/projects/demo/cycles/{tab}/" for tab in tabs)),
         ):
             assert page.goto(path).ok
             found += faults(page)
         assert found == []
+
+
+def test_a_contract_is_filled_escalated_dispatched_repinned_and_reviewed(server, shop, repo):
+    page, operator, agent = shop
+    rows = "Language: TBD, dependencies: TBD, scoping: TBD"
+    repo.write({".git/brief.yaml": f"{{title: Retry, boundary: src/**, contract: {{{rows}}}}}"})
+    agent("open", "-f", ".git/brief.yaml", "--switch")
+    page.keyboard.type("gd")
+    page.get_by_role("link", name="Retry").click()
+
+    language, scoping, dependencies = (page.locator(f"#row-{key}") for key in ("language", "scoping", "dependencies"))
+    press(language, "Use the convention")
+    expect(language).to_contain_text("from the convention of shop, by operator")
+    scoping.get_by_label("Value").fill("Beside `app.py`, in `src/`")
+    press(scoping, "Use these")
+    expect(scoping.get_by_label("Globs")).to_have_value("src/app.py\nsrc/**")
+    expect(scoping).to_contain_text("Covers 1 file")
+    assert faults(page) == []
+    press(scoping, "Pin")
+    dependencies.get_by_label("Or pass the question on").fill("May it add a library?")
+    press(dependencies, "Escalate")
+    expect(dependencies).to_contain_text("escalated")
+    assert agent("prompt").code == 1
+
+    page.goto("/")
+    page.get_by_label("Note").fill("Only tenacity")
+    press(page, "Pin the row")
+    page.goto("/projects/shop/cycles/1/prompts/")
+    press(page.locator("#prompt-writer"), "Copy")
+    assert "| Runtime dependencies | Only tenacity |" in clipboard(page)
+    eventually(lambda: operator.api("GET", "cycles/1/prompts")["count"])
+
+    waiting = server.spawn("wait", "1", token=operator.token("shop", "writer"))
+    assert agent("wait", "--timeout", "1").code == 3
+    page.get_by_role("link", name="Contract", exact=True).click()
+    language.locator("summary").click()
+    language.get_by_label("Value").fill("Go")
+    press(language, "Re-pin")
+    expect(language).to_contain_text("needs its reason")
+    language.get_by_label("Reason").fill("The service is in Go")
+    language.get_by_label("Affects").fill("Every criterion")
+    press(language, "Re-pin")
+    assert "re-pinned Language from “Python, Shell” to “Go”" in finished(waiting, 30).out
+
+    for files, said in (({"src/a.go": "package a\n"}, "are not confirmed"), ({"src/a.py": "a = 1\n"}, "a drift makes")):
+        repo.commit(files)
+        agent("submit", "--wait")
+        page.goto("/projects/shop/cycles/1/review/")
+        press(page, "Approve the review")
+        expect(page.get_by_role("alert")).to_contain_text(said)
+    expect(page.locator("#reviews")).to_contain_text("D · implementation-contract · Language: src/a.py")
+    assert faults(page) == [] and agent("status", "--json").gate["review"] == "fail"
+
+
+def test_a_pasted_prompt_fills_the_form_and_is_held_to_the_rules(shop):
+    page, _, agent = shop
+    agent("open", "Elsewhere", "--boundary", "core/**")
+    prompt = agent("prompt", "1").out.replace("| Python, Shell |", "| Rust |").replace("cycle/1", "cycle/*")
+    page.goto("/cycles/new/")
+    page.get_by_label("Title").fill("Typed first")
+    page.get_by_text("paste a prompt").click()
+    page.get_by_label("Prompt or contract").fill(prompt.replace(" 1 ", " 9 "))
+    press(page, "Fill the form")
+    for label, value in (("Title", "Typed first"), ("Language", "Rust"), ("Boundary", "core/**")):
+        expect(page.get_by_label(label, exact=True)).to_have_value(value)
+    expect(page.locator("#brief")).to_contain_text("Line 4: cycle/* is a glob")
+    page.get_by_text("More:").click()
+    page.get_by_label("Branch").fill("cycle/9")
+    page.get_by_label("Title").press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Pinned revision 1 of cycle 9.")

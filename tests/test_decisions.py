@@ -20,9 +20,9 @@ WORK = {"src/retry.py": "if failed:\n    retry()\nfinish()\n"}
 def test_an_honest_cycle_takes_one_decision(agent, operator, repo):
     submitted = agent.work(WORK)
     assert (submitted.code, submitted.json["stage"], submitted.json["ok"]) == (3, "review", False)
-    assert submitted.gate == dict.fromkeys(("contract", "change", "boundary", "protected", "verify"), "pass") | {
-        "accept": "waiting"
-    }
+    assert submitted.gate == dict.fromkeys(
+        ("contract", "change", "boundary", "protected", "drift", "verify"), "pass"
+    ) | {"accept": "waiting"}
     assert agent.run("gate", "HEAD").code == 3
 
     operator.decide(note="Nice")

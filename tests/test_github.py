@@ -132,3 +132,37 @@ def test_nothing_is_sent_once_it_is_turned_off(github, agent, operator):
         "PUT", "/api/v1/projects/shop/github", {"repository": "a/b", "token": "x", "api_url": "http://github.example"}
     )
     assert "must be https" in refused.text
+
+
+def test_a_cycle_opens_from_an_issue_and_an_edit_is_flagged(github, agent, operator, worker):
+    github.issues[41] = (
+        "Retry uploads",
+        "Uploads fail.\r\n\r\n## Acceptance\r\n- Three tries",
+        list(map(str, range(101))),
+    )
+    opened = agent.run("open", "--from-issue", "#41", "--issue", "Mind the proxy.", "--switch", "--json")
+    assert (opened.json["id"], opened.json["title"], opened.warnings) == ("41", "Retry uploads", "")
+    issue = agent.run("issue", "view", "41", "--json", "title,body,state,comments").json
+    assert issue["body"] == "Uploads fail.\n\n## Acceptance\n- Three tries\n\nMind the proxy."
+    assert [comment["body"] for comment in issue["comments"]] == github.issues[41][2]
+
+    github.issues[41] = ("Retry uploads", "Just make it work.", [])
+    agent.submit(WORK), worker.drain()
+    assert "Issue #41 was edited on GitHub" in agent.status().warnings and "was edited" in operator.page("/")
+    operator.post("/projects/shop/cycles/41/", {"do": "take-issue"})
+    assert agent.run("issue", "view", "--json").json["body"] == "Just make it work.\n\nMind the proxy."
+    assert "no acceptance criteria" in agent.status().warnings and "edited" not in agent.status().warnings
+
+
+@pytest.mark.parametrize(
+    ("named", "said"),
+    [
+        ("7", "GitHub answered 404"),
+        ("soon", "does not name an issue"),
+        ("http://127.0.0.1:1/acme/shop/issues/1", "is not github.com"),
+        ("{url}/acme/private/issues/1", "GitHub answered 401"),  # The token was not sent.
+    ],
+)
+def test_an_issue_that_cannot_be_read_opens_nothing(github, agent, named, said):
+    result = agent.run("open", "--from-issue", named.format(url=github.url))
+    assert result.code == 2 and said in result.err and agent.run("list", "--json").json["count"] == 0

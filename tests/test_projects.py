@@ -110,18 +110,15 @@ def test_the_demo_finds_its_results_by_running(operator, worker):
     operator.post("/demo/", {})
     assert not Run.objects.filter(state="done").exists()
     worker.drain()
-    gates = [operator.api("GET", f"cycles/{number}") for number in range(1, 5)]
+    gates = [operator.api("GET", f"cycles/{number}") for number in range(1, 8)]
     blocking = [[r["key"] for r in gate["requirements"] if r["status"] == "fail"] for gate in gates]
+    stages = ["review", "working", "working", "planning", "checking", "working", "planning"]
     assert ([gate["stage"] for gate in gates], blocking) == (
-        ["review", "working", "working", "planning"],
-        [[], ["verify"], ["boundary"], []],
+        stages,
+        [[], ["verify"], ["boundary"], [], [], ["drift"], []],
     )
     assert "AssertionError: 1000 != 900" in operator.page("/projects/demo/cycles/2/checks/")
     operator.decide(land=True), worker.drain()
     operator.post("/demo/", {})
-    assert list(Cycle.objects.order_by("id").values_list("stage", flat=True)) == [
-        "landed",
-        "working",
-        "working",
-        "planning",
-    ]
+    stages[0], stages[4] = "landed", "review"
+    assert list(Cycle.objects.order_by("id").values_list("stage", flat=True)) == stages

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from orchestration.formats.prompt_lint import lint_prompt
 from orchestration.formats.prompt_parts import read_pasted
-from orchestration.formats.prompts import ROLES, Setting, prompt
+from orchestration.formats.prompts import ROLES, WITH_SKILLS, Setting, prompt
 from orchestration.rules.brief import Draft, first_brief, revised
 from orchestration.rules.contract import AXES, THE_BOUNDARY
 from orchestration.rules.conventions import Check
@@ -19,8 +19,9 @@ from orchestration.rules.proposal import propose
 from .support.inline import cli
 
 BRIEF = revised(first_brief(propose(["a.go"], bytes)), Draft(title="Retry", boundary=["src/**"], verify="make test"))
-GAMMA, ALPHA, BETA = (prompt(role, BRIEF, Setting("shop", "12", "cycle/12", has_skills=True)) for role in ROLES)
-OURS = prompt("writer", BRIEF, Setting("shop", "12", "cycle/12", has_skills=False))
+SKILLED = (WITH_SKILLS["role_skill"], WITH_SKILLS["write_skill"])
+GAMMA, ALPHA, BETA = (prompt(role, BRIEF, Setting("shop", "12", "cycle/12", *SKILLED)) for role in ROLES)
+OURS = prompt("writer", BRIEF, Setting("shop", "12", "cycle/12"))
 
 
 def faults(text):
@@ -140,7 +141,7 @@ def test_every_prompt_we_render_is_clean_and_reads_back(
     role, project, cycle, branch, has_skills, rows, boundary, forbidden, checks
 ):
     brief = revised(BRIEF, Draft(contract=rows, boundary=boundary, forbidden=forbidden, checks=checks))
-    text = prompt(role, brief, Setting(project, cycle, branch.format(cycle), has_skills))
+    text = prompt(role, brief, Setting(project, cycle, branch.format(cycle), *SKILLED * has_skills))
     assert lint_prompt(text) == []
     pasted = read_pasted(text)
     assert pasted[:4] == (role, project, cycle, "" if role == "coordinator" else branch.format(cycle))

@@ -166,7 +166,14 @@ def test_the_prompts_have_the_protocols_shape():
     )
     brief = revised(first_brief(propose([], bytes)), draft)
     gamma, alpha, beta = (
-        prompts.prompt(role, brief, prompts.Setting("cnos", "392", "cycle/392", True)) for role in prompts.ROLES
+        prompts.prompt(
+            role,
+            brief,
+            prompts.Setting(
+                "cnos", "392", "cycle/392", *(prompts.WITH_SKILLS[key] for key in ("role_skill", "write_skill"))
+            ),
+        )
+        for role in prompts.ROLES
     )
     opening = (
         "You are {}. Project: cnos.\nLoad src/packages/cnos.cdd/skills/cdd/{}/SKILL.md and follow its load order.\n"

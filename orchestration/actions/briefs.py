@@ -7,19 +7,23 @@ from orchestration.formats import prompts
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
 from orchestration.models import Cycle, Dispatch, Project, RecordedCycle, Revision
 from orchestration.queries import access
-from orchestration.queries.cycles import prompt_setting
+from orchestration.queries.cycles import cycle_setting
+from orchestration.queries.desk import PINNED, in_flight
 from orchestration.queries.gate import facts_for, verdict_for
 from orchestration.rules import brief as briefs
-from orchestration.rules.brief import REPINNED, Brief, Draft
+from orchestration.rules.brief import REPINNED, Brief, Draft, Why
+from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line, short, some
 
-from .base import record, writing
+from . import issues
+from .base import enqueue, record, withdraw, writing
 from .settle import changing, require_open, settle
 from .target import follow
 
+UNEXPLAINED = Why()
 KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
@@ -32,6 +36,7 @@ def open_cycle(
     branch: str = "",
     after: Iterable[str] = (),
     already_dirty: dict[str, str] | None = None,
+    from_issue: str = "",
 ) -> Cycle:
     actor.require_role("open a cycle", "coordinator")
     if project.state != Project.State.READY:
@@ -42,9 +47,12 @@ def open_cycle(
         check_branch(branch)
     require_within("files", len(already_dirty or {}))
     parents = [access.cycle(actor, parent, project.slug) for parent in after]
+    if link := issues.fetch(project, from_issue) if from_issue else None:
+        draft = issues.drafted(draft, link)
+        key = key or ("" if project.cycles.filter(key=str(link.number)).exists() else str(link.number))
     briefs.revised(briefs.first_brief(project.conventions), draft)  # Refuse a bad draft before any git runs.
     follow(project, fetch=branch == project.target_branch)
-    draft = _grounded(project, draft)
+    draft = grounded(project, draft)
     with writing():
         project = Project.objects.get(pk=project.pk)
         brief = briefs.revised(briefs.first_brief(project.conventions), draft)
@@ -63,6 +71,8 @@ def open_cycle(
             already_dirty=already_dirty or {},
         )
         cycle.parents.set(parents)
+        if link:
+            issues.attach(cycle, link)
         write_revision(actor, cycle, brief, "opened the cycle")
         settle(cycle)
     return cycle
@@ -77,12 +87,12 @@ def _next_number(project: Project) -> str:
     return str(number)
 
 
-def _grounded(project: Project, draft: Draft) -> Draft:
+def grounded(project: Project, draft: Draft) -> Draft:
     """The draft with what only the repository knows: the commit that `base` names, and which names are folders."""
     found: dict[str, object] = {}
     if draft.base:
         found["base"] = _base_commit(project, check_revision(draft.base, "base"))
-    for field in ("boundary", "forbidden"):
+    for field in ("boundary", "forbidden", "scope"):
         if plain := [pattern for pattern in getattr(draft, field) or [] if not re.search(r"[*?\n]", pattern)]:
             folders = project.store.folders(project.target_tip, plain)
             found[field] = [f"{pattern}/**" if pattern in folders else pattern for pattern in getattr(draft, field)]
@@ -98,31 +108,44 @@ def _base_commit(project: Project, revision: str) -> str:
     return commit
 
 
-def revise(actor: Actor, cycle: Cycle, draft: Draft, *, seen: int | None = None) -> Cycle:
+def revise(
+    actor: Actor, cycle: Cycle, draft: Draft, why: Why = UNEXPLAINED, *, seen: int | None = None, from_issue: str = ""
+) -> Cycle:
     """`seen` is the number of the revision that the author started from."""
     actor.require_role("revise a brief", "coordinator")
-    draft = _grounded(cycle.project, draft)
+    draft = grounded(cycle.project, draft)
+    link = issues.fetch(cycle.project, from_issue) if from_issue else None
     with changing(cycle) as cycle:
         if seen is not None and seen != cycle.revision.number:
             author = cycle.revision.author
             raise Refused(
                 f"{author} revised the brief while you were editing. Check it, then save again.", code="moved"
             )
+        if link:
+            draft = issues.drafted(draft, link, cycle)
+            issues.attach(cycle, link)
         if (brief := briefs.revised(cycle.brief, draft)) != cycle.brief:
             changed = [name for name, _, _ in briefs.differences(cycle.brief, brief)]
-            write_revision(actor, cycle, brief, f"revised the brief ({some(changed, 5)})")
+            write_revision(actor, cycle, brief, f"revised the brief ({some(changed, 5)})", why)
     return cycle
 
 
-def write_revision(actor: Actor, cycle: Cycle, brief: Brief, text: str) -> Revision:
-    """The caller holds the write lock, and settles the cycle afterwards."""
+def write_revision(
+    actor: Actor, cycle: Cycle, brief: Brief, text: str, why: Why = UNEXPLAINED, *, confirmed: bool = False
+) -> Revision:
+    """The caller holds the write lock, and settles the cycle afterwards.
+
+    `confirmed` says that all that is new has just had a person's say, so it calls for no approval of its own.
+    """
     previous, conventions = cycle.current_revision, cycle.project.conventions
-    repinned = False
+    repinned, approved_with = False, None
     if previous:
         plan = facts_for(cycle).plan
+        approved = plan is not None and plan.outcome == "approve"
         # An agent's change stays in need of approval until it has had one, whoever edits the brief next.
-        pending = REPINNED in previous.plan_reasons and not (plan and plan.outcome == "approve")
-        repinned = pending or not actor.is_person
+        repinned = (REPINNED in previous.plan_reasons and not approved) or not actor.is_person
+        approved_with = (previous.approved_with or previous) if confirmed and approved else None
+    reasons = briefs.plan_reasons(brief, conventions, repinned=repinned)
     same_boundary = previous and (previous.brief.boundary, previous.brief.forbidden) == (
         brief.boundary,
         brief.forbidden,
@@ -132,7 +155,8 @@ def write_revision(actor: Actor, cycle: Cycle, brief: Brief, text: str) -> Revis
         number=previous.number + 1 if previous else 1,
         digest=brief.digest(),
         content=brief.model_dump(),
-        plan_reasons=briefs.plan_reasons(brief, conventions, repinned=repinned),
+        plan_reasons=previous.plan_reasons if previous and confirmed else reasons,
+        approved_with=approved_with,
         from_conventions=not briefs.changed_axes(brief, conventions),
         author=actor.name,
         boundary_by=previous.boundary_by if previous and same_boundary else actor.name,
@@ -145,7 +169,28 @@ def write_revision(actor: Actor, cycle: Cycle, brief: Brief, text: str) -> Revis
         cycle,
         digest=revision.digest,
     )
+    for axis in AXES.values() if previous else ():
+        assert previous
+        if (old := previous.brief.contract.get(axis, "")) != brief.contract.get(axis, ""):
+            _log_pin(actor, cycle, axis, old, why)
     return revision
+
+
+def _log_pin(actor: Actor, cycle: Cycle, axis: str, old: str, why: Why) -> None:
+    """A re-pin that is not logged would be a violation, whatever its value, so every path to one comes by here."""
+    new, repin = cycle.brief.contract.get(axis, ""), is_pinned(old) and in_flight(cycle)
+    require_within("note", why.reason + why.affects, field="reason")
+    said = {name: " ".join(text.split()) for name, text in why._asdict().items()}
+    if repin and (missing := next((name for name in ("reason", "affects") if not said[name]), "")):
+        message = f"The writer has started, so re-pinning {axis} needs its reason, and what it affects."
+        raise BadInput(f"{message} Give both (--reason, --affects).", field=missing)
+    withdraw(cycle.requests.filter(axis=axis))
+    cycle.asked_rows.pop(axis, None)
+    text = f"re-pinned {axis} from “{one_line(old)}”" if repin else f"set {axis}"
+    record(actor, PINNED, f"{text} to “{one_line(new)}”", cycle, axis=axis, old=old, new=new, repin=repin, **said)
+    if repin and cycle.project.conventions.commit_clarifications:
+        cycle.log_due = True
+        enqueue("log_repin", cycle.pk)
 
 
 def dispatch(actor: Actor, cycle: Cycle, role: str) -> str:
@@ -161,7 +206,7 @@ def dispatch(actor: Actor, cycle: Cycle, role: str) -> str:
                 f"Cycle {cycle.key} cannot be dispatched. {unmet[0].key}: {unmet[0].reason}. Next: {unmet[0].next}."
             )
             raise Refused(message, code="undispatchable")
-        text = prompts.prompt(role, cycle.brief, prompt_setting(cycle.project, cycle.key, cycle.branch))
+        text = prompts.prompt(role, cycle.brief, cycle_setting(cycle))
         _, new = Dispatch.objects.get_or_create(
             revision=cycle.revision, role=role, prompt=text, defaults={"by": actor.name}
         )

@@ -4,8 +4,8 @@ from orchestration.models import Cycle
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.gate import moved_to, verdict_for
 from orchestration.rules.errors import GitFailed, Refused
-from orchestration.rules.gate import Status
 from orchestration.rules.limits import require_within
+from orchestration.rules.requirement import Status
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
 
@@ -48,7 +48,7 @@ def look(
     branch has gone since.
     """
     observed = {}
-    if cycle.submission and not cycle.landed:
+    if not cycle.landed:
         try:
             if follow(cycle.project, fetch=thorough):
                 cycle = whole_cycles().get(pk=cycle.pk)

@@ -9,7 +9,7 @@ from orchestration.git.sample import Sample
 from orchestration.models import Project
 from orchestration.rules.roles import Actor
 
-from . import briefs, projects, requests, submissions
+from . import briefs, desk, projects, questions, submissions
 
 
 def start_demo(operator: Actor) -> Project:
@@ -24,10 +24,12 @@ def start_demo(operator: Actor) -> Project:
     project.refresh_from_db()
     agent = Actor("demo script (agent)", roles=("coordinator", "writer"), project_id=project.pk)
     for scene in demo.SCENES:
-        cycle = briefs.open_cycle(agent, project, scene.draft)
+        cycle = briefs.open_cycle(agent, project, scene.draft, after=scene.after.split())
         if scene.files:
-            sample.commit(cycle.branch, scene.files, cycle.title)
+            sample.commit(cycle.branch, scene.files, cycle.title, f"cycle/{scene.after}" if scene.after else "main")
             submissions.submit(agent, cycle, summary=scene.summary, claimed_exit=0)
-        if scene.question:
-            requests.ask(agent, project, cycle, scene.question, scene.options)
+        if scene.axis:
+            desk.escalate(agent, cycle, scene.axis, scene.question, scene.options)
+        elif scene.question:
+            questions.ask(agent, project, cycle, scene.question, scene.options)
     return project

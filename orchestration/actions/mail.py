@@ -22,13 +22,18 @@ NEEDS = {
     "plan": "approve a plan",
     "accept": "accept a change",
     "question": "answer a question",
+    "escalation": "pin a contract row",
     "commits": "let a push through",
 }
 SENDING = timedelta(minutes=2)  # how long a worker may hold a mail before another tries
 
 
 def request_opened(request: Request, verdict: Verdict | None = None) -> None:
-    quoted = [request.text, *(f"- {option}" for option in request.options), *_gate(verdict)]
+    quoted = [
+        f"{request.axis}: {request.text}" if request.axis else request.text,
+        *(f"- {option}" for option in request.options),
+        *_gate(verdict),
+    ]
     _write(request.project, request.cycle, NEEDS[request.kind], quoted, request.get_absolute_url())
 
 

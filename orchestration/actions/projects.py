@@ -5,7 +5,7 @@ import secrets
 import shutil
 from collections.abc import Mapping
 
-from orchestration.formats.prompts import SKILLS
+from orchestration.formats.prompts import SKILLS, WITH_SKILLS
 from orchestration.formats.text import path_text
 from orchestration.git.recorded import has_records
 from orchestration.git.repo import check_branch
@@ -13,7 +13,7 @@ from orchestration.git.source import Source, locate
 from orchestration.models import Project
 from orchestration.models.sealed import seal
 from orchestration.queries.access import whole_cycles
-from orchestration.rules.brief import following
+from orchestration.rules.brief import Why, following
 from orchestration.rules.conventions import Conventions, check_variable_name
 from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
 from orchestration.rules.limits import require_within
@@ -89,7 +89,8 @@ def read_project(project: Project) -> None:
             store.complete(project.source, project.target_tip)
             blobs = {path_text(path): blob for path, (_, blob) in store.entries(project.target_tip).items()}
             proposed = propose(list(blobs), lambda path: store.blob(blobs[path]))
-            found = {"conventions_data": proposed.model_dump(), "has_skills": f"{SKILLS}/alpha/SKILL.md" in blobs}
+            skills = WITH_SKILLS if f"{SKILLS}/alpha/SKILL.md" in blobs else {}
+            found: dict[str, object] = {"conventions_data": proposed.model_dump() | skills}
             state, text = Project.State.PROPOSED, "proposed conventions"
             recorded = has_records(store, [project.target_tip])
         except Problem as problem:
@@ -116,16 +117,23 @@ def confirm_conventions(
         if project.state not in (Project.State.PROPOSED, Project.State.READY):
             raise Refused(f"{project.slug} has not been read yet. Wait for that to finish.")
         old = project.conventions
+        only_rows = project.state == Project.State.READY and not secrets and old.contract != conventions.contract
+        only_rows = only_rows and old.model_copy(update={"contract": conventions.contract}) == conventions
         if secrets:
             project.sealed_secrets = seal({k: v for k, v in {**project.secrets, **secrets}.items() if v is not None})
         project.conventions_data, project.state = conventions.model_dump(), Project.State.READY
         project.save()
         record(actor, "project.confirmed", "confirmed the conventions", project, conventions=project.conventions_data)
-        runs.try_commands(actor, project)
+        if not only_rows:
+            runs.try_commands(actor, project)
     for cycle in whole_cycles().filter(project=project, landed="", landing="").exclude(halt="cancelled"):
         if following(cycle.brief, old, conventions) != cycle.brief:
             with changing(cycle) as cycle:
-                write_revision(actor, cycle, following(cycle.brief, old, conventions), "followed the new conventions")
+                why = Why(
+                    "The project's conventions changed", "All work on this axis", f"the convention of {project.slug}"
+                )
+                brief = following(cycle.brief, old, conventions)
+                write_revision(actor, cycle, brief, "followed the new conventions", why, confirmed=only_rows)
 
 
 def set_credential(actor: Actor, project: Project, credential: str) -> None:

@@ -1,4 +1,4 @@
-"""Asking a person, and the person's answer."""
+"""A person's answer to a request."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,24 +8,22 @@ from django.db import transaction
 from pydantic import Field
 
 from orchestration.formats.status import NOUNS, verb
-from orchestration.models import Cycle, Decision, Plea, Project, Request
+from orchestration.models import Cycle, Decision, Plea, Project, Request, Review, Waiver
 from orchestration.queries import access
-from orchestration.rules.brief import Draft, revised
-from orchestration.rules.chain import digest
+from orchestration.rules.brief import Draft, Why, revised
 from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 
-from . import audit, mail, waivers
+from . import audit, desk, reviews, waivers
 from .base import record, writing
 from .briefs import write_revision
 from .landing import queue_landing
+from .questions import MOST_OPTIONS
 from .settle import changing, require_open, settle
 from .target import follow, mark_acknowledged
-
-MOST_OPTIONS = 20
 
 
 class Answer(Strict):
@@ -35,44 +33,13 @@ class Answer(Strict):
     option: str | None = None
     note: str | None = None
     grants: list[int] = []  # the exceptions that are granted with an acceptance
+    confirms: list[str] = []  # the axes that an operator who also reviews has checked against the diff
     land: bool = False
 
 
 class Outcome(NamedTuple):
     request: int
     error: str = ""
-
-
-def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, options: Sequence[str]) -> Request:
-    """The same question, asked again while it is open, joins the open one."""
-    actor.require_role("ask a question", *READERS)
-    question, options = question.strip(), list(dict.fromkeys(filter(None, map(str.strip, options))))
-    require_within("note", question + "".join(options), field="question")
-    if not question:
-        raise BadInput("The question is empty. Say what you need to know.", field="question")
-    if len(options) > MOST_OPTIONS:
-        raise BadInput(f"A question can have {MOST_OPTIONS} options, and this has {len(options)}.", field="options")
-    subject = digest([project.folder, cycle and cycle.key, question, options])
-    with writing():
-        if cycle:
-            require_open(Cycle.objects.get(pk=cycle.pk))
-        request, new = Request.objects.get_or_create(
-            project=project,
-            key=f"question:{subject}",
-            state=Request.State.OPEN,
-            defaults={
-                "cycle": cycle,
-                "kind": Request.Kind.QUESTION,
-                "subject": subject,
-                "text": question,
-                "options": options,
-                "asked_by": actor.name,
-            },
-        )
-        if new:
-            record(actor, "request.opened", "asked a question", cycle or project, request=request.pk, note=question)
-            mail.request_opened(request)
-    return request
 
 
 def decide(actor: Actor, answers: Sequence[Answer]) -> list[Outcome]:
@@ -105,8 +72,13 @@ def _decide(actor: Actor, answer: Answer, *, alone: bool) -> None:
     _check(request, answer, alone)
     with transaction.atomic():
         if cycle and request.kind == Request.Kind.ACCEPT and answer.outcome == "approve":
+            judgement = reviews.with_acceptance(cycle, answer.confirms)
             _grant(actor, cycle, request)
+            if judgement:
+                reviews.write(actor, cycle, judgement, "")
         _write(actor, request, cycle, answer.outcome, answer.option or "", answer.note or "")
+        if cycle and request.kind == Request.Kind.ESCALATION and answer.outcome == "approve":
+            _pin(actor, cycle, request, answer)
         if answer.outcome == "approve":
             mark_acknowledged(actor, request.project, request.strays)
             if cycle and answer.land and request.kind == Request.Kind.ACCEPT:
@@ -125,6 +97,8 @@ def _check(request: Request, answer: Answer, alone: bool) -> None:
     if answer.option and answer.option not in request.options:
         offered = some(request.options, MOST_OPTIONS) or "there are none"
         raise BadInput(f"{one_line(answer.option)!r} is not one of the options: {offered}.")
+    if request.axis and answer.outcome == "approve" and not (answer.option or answer.note):
+        raise BadInput(f"Give the value that {request.axis} should be pinned to.")
     if answer.outcome == "revise" and not answer.note:
         raise BadInput("Say in the note what should change.")
     if answer.outcome != "approve":
@@ -137,6 +111,13 @@ def _check(request: Request, answer: Answer, alone: bool) -> None:
         raise Refused("Tick each exception that you grant. If you grant only some, ask for a revision instead.")
 
 
+def _pin(actor: Actor, cycle: Cycle, request: Request, answer: Answer) -> None:
+    require_open(cycle)
+    reason = f"{request.asked_by} asked: {request.text} {answer.note or '' if answer.option else ''}"
+    why = Why(reason, request.affects or "The work that this was raised for", f"the answer to request {request.pk}")
+    desk.set_row(actor, cycle, request.axis, answer.option or answer.note or "", why, confirmed=True)
+
+
 def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
     pleas = list(Plea.objects.filter(pk__in=request.pleas))
     if not pleas:
@@ -144,23 +125,13 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
     if wider := [pattern for plea in pleas for pattern in plea.widen]:
         earlier = cycle.revision
         brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
-        revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}")
-        # Nothing else changed, so what the person allowed for the last revision holds for this one.
-        for waiver in cycle.waivers.filter(revision=earlier, paths={}):
-            waiver.pk, waiver.revision = None, revision
-            waiver.save(force_insert=True)
-        if revision.plan_reasons:
-            plan = Request.objects.create(
-                project=cycle.project,
-                cycle=cycle,
-                kind=Request.Kind.PLAN,
-                key=f"plan:{cycle.pk}",
-                subject=revision.digest,
-                text=cycle.title,
-                revision=revision,
-                asked_by=actor.name,
-            )
-            _write(actor, plan, cycle, "approve", "", "")
+        revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}", confirmed=True)
+        # Nothing else changed, so what was allowed or judged for the last revision holds for this one.
+        standing: list[Waiver | Review] = [*cycle.waivers.filter(paths={}), *cycle.reviews.all()]
+        for row in standing:
+            if row.revision_id == earlier.pk:
+                row.pk, row.revision = None, revision
+                row.save(force_insert=True)
     for plea in pleas:
         if not plea.widen:
             waivers.grant(
@@ -198,7 +169,7 @@ def approve_plan(actor: Actor, cycle: Cycle) -> None:
 def revoke(actor: Actor, request: Request) -> None:
     """Take back a decision on a plan or a change. The gate then asks again."""
     actor.require_person("revoke a decision")
-    if request.cycle is None or request.kind == Request.Kind.QUESTION:
+    if request.cycle is None or request.is_question:
         raise Refused("Only a decision on a plan or a change can be revoked.")
     with changing(request.cycle) as cycle:
         if request.decisions.count() != 1:

@@ -21,7 +21,7 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
     if facts is None or facts.halt == "cancelled":
         cancel(cycle.runs.all(), "the cycle has ended")
         return False
-    if not facts.commit or facts.unsubmitted_parents or facts.halt:
+    if not facts.commit or facts.unsubmitted_parents or facts.halt or cycle.log_due:
         return False
     if facts.inspection is None:  # Paths can be judged before a plan is approved. Commands cannot run.
         inspect(cycle)

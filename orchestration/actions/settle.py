@@ -11,7 +11,7 @@ from orchestration.queries.cycles import strays_beside
 from orchestration.queries.gate import facts_for, pleas_of, verdict_for
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
-from orchestration.rules.gate import OPERATOR, Requirement
+from orchestration.rules.requirement import OPERATOR, Requirement
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED, Verdict, judge
 from orchestration.rules.words import short
@@ -58,6 +58,7 @@ def settle(cycle: Cycle) -> Verdict:
     _landing(cycle, verdict)
 
     cycle.stage, cycle.blocked = verdict.stage, verdict.state == "blocked"
+    cycle.at_desk = verdict.stage == "planning" and verdict.undispatchable[0].key == "contract"
     cycle.next_actor, cycle.next_action = verdict.actor, verdict.action
     cycle.changed_at = timezone.now()
     cycle.save()
@@ -112,7 +113,7 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
     for request in waiting:
         if wanted and request.subject == wanted.subject:
             wanted = None
-        elif request.kind != Request.Kind.QUESTION or verdict.stage in CLOSED:
+        elif not request.is_question or verdict.stage in CLOSED:
             withdraw(cycle.requests.filter(pk=request.pk))
     if wanted:
         # A question that only gained a line is not worth a second mail.

@@ -12,6 +12,7 @@ from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short, some
 
+from . import issues
 from .base import record
 from .settle import changing, require_open
 from .target import follow
@@ -58,7 +59,9 @@ def submit(
             claimed_exit=claimed_exit,
             left_uncommitted=list(left_uncommitted[:100]),
             by=actor.name,
+            token_id=actor.token_id,
         )
+        issues.read_soon(cycle)
         cycle.branch, cycle.inspection, cycle.land_problem = branch, None, ""
         record(
             actor,

@@ -7,11 +7,14 @@ from django.db.models import F, Q
 
 from orchestration.models import Project, Request, Stray
 from orchestration.queries.access import whole_cycles
+from orchestration.queries.desk import SKILLS_CHANGED
 from orchestration.queries.target import Account, Landing, account_for
 from orchestration.rules.errors import GitFailed
-from orchestration.rules.gate import Requirement, Status
+from orchestration.rules.globs import Globs
+from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.roles import CYCLEGATE, Actor
-from orchestration.rules.words import count, short
+from orchestration.rules.verdict import CLOSED
+from orchestration.rules.words import count, short, some
 
 from .base import record, withdraw, writing
 from .settle import mark_landed, resettle, settle
@@ -81,7 +84,16 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
                 project.strays.filter(commit__in=steps, acknowledged_by="").update(acknowledged_by=f"cycle {cycle.key}")
         for landing in account.landings:
             settle(whole_cycles().get(pk=landing.cycle.pk))
+        _announce_skills(project, new, account.touched)
     return True
+
+
+def _announce_skills(project: Project, tip: str, touched: set[str]) -> None:
+    """An agent that is at work loaded these before they changed."""
+    if changed := sorted(filter(Globs(project.conventions.skills).covers, touched)):
+        text = f"saw that {some(changed)} changed on {project.target_branch}"
+        for cycle in project.cycles.exclude(stage__in=(*CLOSED, "planning")):
+            record(CYCLEGATE, SKILLS_CHANGED, text, cycle, paths=changed[:200], commit=tip)
 
 
 def _store_strays(project: Project, account: Account) -> None:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from orchestration.models import Cycle, Waiver
-from orchestration.queries.cycles import current_checks
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput, Refused
-from orchestration.rules.gate import WAIVABLE, Requirement
+from orchestration.rules.gate import WAIVABLE
 from orchestration.rules.limits import require_within
+from orchestration.rules.requirement import Requirement
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line, some
@@ -32,11 +32,10 @@ def waivable(cycle: Cycle, verdict: Verdict, key: str) -> Requirement:
     if key not in WAIVABLE:
         raise BadInput(f"{one_line(key)!r} cannot be waived. These can: {', '.join(WAIVABLE)}.", field="requirement")
     requirement = verdict.get(key)
-    assert requirement
+    if requirement is None:
+        raise Refused(f"There is nothing to waive: this cycle needs no {key}.")
     if not requirement.waivable:
         raise Refused(f"There is nothing to waive: {key} is {requirement.status} ({requirement.reason}).")
-    if key == "verify" and any(run.active for run in current_checks(cycle)):
-        raise Refused("Some checks are still running. Wait for them, or cancel them, and try again.")
     return requirement
 
 

@@ -6,38 +6,57 @@ from pydantic import Field
 
 from orchestration.actions import briefs, cycles, landing, submissions, waivers
 from orchestration.formats.brief_file import read_brief
-from orchestration.models import Decision, Request
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe, search
-from orchestration.rules.brief import Draft
+from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import Strict, parse
-from orchestration.rules.verdict import CLOSED
 
 from .auth import Call
 from .schemas import BriefOut, CycleOut, CycleRow, Items, Number, PageSize, Seconds
 
 router = Router(tags=["cycles"])
 Stage = Literal[
-    "all", "open", "blocked", "planning", "working", "checking", "review", "accepted", "landed", "held", "cancelled"
+    "all",
+    "open",
+    "blocked",
+    "unpinned",
+    "planning",
+    "working",
+    "checking",
+    "review",
+    "accepted",
+    "landed",
+    "held",
+    "cancelled",
 ]
 CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})?$")]
 
 
 class DraftIn(Draft):
     file: str | None = Field(None, description="A brief as YAML. The other fields go on top of it.")
+    from_issue: str = Field("", description="The number or URL of a GitHub issue, to take the title and text from.")
 
     def draft(self) -> Draft:
         return parse(Draft, self.merged(set(Draft.model_fields)))
 
     def merged(self, fields: set[str]) -> dict[str, Any]:
         filed = {} if self.file is None else read_brief(self.file)
-        return filed | self.model_dump(include=fields, exclude_unset=True, exclude_none=True)
+        given = self.model_dump(include=fields, exclude_unset=True, exclude_none=True)
+        if isinstance(filed.get("contract"), dict) and "contract" in given:
+            given["contract"] = parse(Draft, {"contract": filed["contract"]}).rows() | self.rows()
+        return filed | given
 
 
 class Opening(Draft):
     id: str = ""
     branch: str = ""
     after: list[str] = []
+
+
+class ReviseIn(DraftIn):
+    reason: str = Field("", description="With `affects`, required to change a pinned row once the writer has started.")
+    affects: str = ""
+    seen: Number | None = Field(None, description="The revision's number. If there is a newer one, this is refused.")
 
 
 class OpenIn(DraftIn, Opening):
@@ -118,6 +137,7 @@ def open_cycle(request: Call, data: OpenIn, project: str = "") -> Any:
         branch=given.branch,
         after=given.after,
         already_dirty=data.already_dirty,
+        from_issue=data.from_issue,
     )
     return status(request, cycle.key, cycle.project.slug)
 
@@ -155,44 +175,13 @@ def get_brief(request: Call, id: str, project: str = "") -> Any:
 
 
 @router.post("/cycles/{id}/brief", response=CycleOut)
-def revise_brief(request: Call, id: str, data: DraftIn, project: str = "") -> Any:
+def revise_brief(request: Call, id: str, data: ReviseIn, project: str = "") -> Any:
     """Write a new revision. Earlier results go stale, and an agent's revision needs a person's approval."""
     cycle = access.cycle(request.auth, id, project)
-    briefs.revise(request.auth, cycle, data.draft())
+    briefs.revise(
+        request.auth, cycle, data.draft(), Why(data.reason, data.affects), seen=data.seen, from_issue=data.from_issue
+    )
     return status(request, id, project)
-
-
-@router.get("/cycles/{id}/issue", response=dict[str, Any])
-def get_issue(request: Call, id: str, project: str = "") -> Any:
-    """The cycle's issue and plan, with the operator's notes as comments, in the shape that `gh issue view` prints."""
-    cycle = access.cycle(request.auth, id, project)
-    brief = cycle.brief
-    comments = [
-        {"id": str(d.pk), "author": {"login": d.by}, "body": _comment(d), "createdAt": d.created_at}
-        for d in Decision.objects.filter(request__cycle=cycle).exclude(note="", option="").select_related("request")
-    ]
-    body = "\n\n".join(filter(None, (brief.issue, brief.plan and f"## Plan\n\n{brief.plan}")))
-    return {
-        "title": brief.title,
-        "body": body,
-        "state": "CLOSED" if cycle.stage in CLOSED else "OPEN",
-        "comments": comments,
-    }
-
-
-def _comment(decision: Decision) -> str:
-    question = f"> {decision.request.text}" if decision.request.kind == Request.Kind.QUESTION else ""
-    return "\n\n".join(filter(None, (question, decision.option, decision.note)))
-
-
-@router.post("/cycles/{id}/prompts/{role}", response=dict[str, str])
-def dispatch(request: Call, id: str, role: str, project: str = "") -> Any:
-    """The prompt for a role, kept as it was handed out. Refused while a row is unpinned or the plan unapproved."""
-    return {
-        "id": id,
-        "role": role,
-        "prompt": briefs.dispatch(request.auth, access.cycle(request.auth, id, project), role),
-    }
 
 
 @router.post("/cycles/{id}/submissions", response=CycleOut)

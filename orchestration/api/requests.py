@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import BaseModel
 
-from orchestration.actions import requests
+from orchestration.actions import questions, requests
 from orchestration.models import Request
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_decision
@@ -37,13 +37,14 @@ class DecisionsOut(BaseModel):
     items: list[DecisionResult]
 
 
-def _out(asked: Request) -> dict[str, Any]:
+def request_out(asked: Request) -> dict[str, Any]:
     decisions = list(asked.decisions.all())
     return {
         name: getattr(asked, name) for name in ("id", "kind", "subject", "state", "text", "options", "created_at")
     } | {
         "project": asked.project.slug,
         "cycle": asked.cycle.key if asked.cycle else None,
+        "axis": asked.axis or None,
         "exceptions": asked.pleas,
         "decision": describe_decision(decisions[-1]) if decisions else None,
         "url": settings.BASE_URL + asked.get_absolute_url(),
@@ -62,7 +63,7 @@ def list_requests(
     found = access.requests(request.auth).order_by("id").prefetch_related("decisions")
     found = found if state == "all" else found.filter(state=state)
     found = found.filter(project__slug=project) if project else found
-    return {"items": [_out(asked) for asked in found[offset:][:limit]], "count": found.count()}
+    return {"items": [request_out(asked) for asked in found[offset:][:limit]], "count": found.count()}
 
 
 @router.post("/requests", response=RequestOut)
@@ -70,7 +71,7 @@ def ask(request: Call, data: QuestionIn, project: str = "") -> Any:
     """Ask the operator a question. Put the option that you recommend first."""
     cycle = access.cycle(request.auth, data.cycle, project) if data.cycle else None
     where = cycle.project if cycle else access.project(request.auth, project)
-    return _out(requests.ask(request.auth, where, cycle, data.question, data.options))
+    return request_out(questions.ask(request.auth, where, cycle, data.question, data.options))
 
 
 @router.get("/requests/{id}", response=RequestOut)
@@ -80,7 +81,7 @@ def get_request(request: Call, response: HttpResponse, id: Number, wait: Seconds
     asked = access.request(request.auth, id)
     if asked.state == Request.State.OPEN:
         history.hold(response, asked.cycle or asked.project, event, wait, event)
-    return _out(asked)
+    return request_out(asked)
 
 
 @router.post("/decisions", response=DecisionsOut, exclude_none=True)
@@ -94,4 +95,4 @@ def decide(request: Call, data: DecisionsIn) -> Any:
 def revoke(request: Call, id: Number) -> Any:
     """Take back a decision on a plan or a change, until the work has landed."""
     requests.revoke(request.auth, access.request(request.auth, id))
-    return _out(access.request(request.auth, id))
+    return request_out(access.request(request.auth, id))

@@ -56,6 +56,8 @@ class CycleOut(CycleRow):
     next_actor: str | None
     warnings: list[str]
     revision: str
+    news: list[str] = Field(description="Re-pins and changed skills since the last submission.")
+    logging: bool = Field(description="A re-pin is being committed to the branch. Wait for that before acting on it.")
     running: bool
     decision: DecisionOut | None
     decision_is_news: bool = Field(description="Nothing was submitted or revised since `decision`.")
@@ -86,6 +88,9 @@ class RequestOut(BaseModel):
     state: Literal["open", "decided", "withdrawn"]
     text: str
     options: list[str]
+    axis: str | None = Field(
+        description="For an `escalation`: approving pins this row to the option, or else the note."
+    )
     exceptions: list[int] = Field(description="Approving grants these, and must name them in `grants`.")
     decision: DecisionOut | None
     created_at: datetime

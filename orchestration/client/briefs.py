@@ -9,6 +9,7 @@ from orchestration.formats.status import status_text
 from orchestration.formats.text import visible
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput, GitFailed, Problem
+from orchestration.rules.words import some
 
 from .api import Api
 from .console import PASSED, read_text, say
@@ -29,9 +30,21 @@ def _draft(args: Namespace) -> dict[str, Any]:
         **{name: getattr(args, name) for name in ("title", "verify", "setup", "issue", "plan", "base")},
         "boundary": args.boundary and "\n".join(args.boundary),
         "forbidden": args.forbid and "\n".join(args.forbid),
+        "scope": args.scope,
+        "skills": args.skill and "\n".join(args.skill),
+        "from_issue": args.from_issue,
+        "contract": _contract(args.contract) if args.contract else None,
         "path": "full" if args.full else None,
         "file": read_text(args.file) if args.file else None,
     }
+
+
+def _contract(file: str) -> dict[str, str]:
+    from orchestration.formats.prompt_parts import read_pasted
+
+    if not (rows := read_pasted(read_text(file)).contract):
+        raise BadInput(f"{file} holds no implementation contract. `cyclegate check contract` says what is missing.")
+    return rows
 
 
 def open_cycle(args: Namespace) -> int:
@@ -77,7 +90,7 @@ def revise(args: Namespace) -> int:
     api, draft = Api.connected(), _draft(args)
     if all(value is None for value in draft.values()):
         raise BadInput("Say what should change, with an option or with -f. See `cyclegate revise --help`.")
-    report(args, api.call("revise_brief", id=cycle_id(api, args), **draft))
+    report(args, api.call("revise_brief", id=cycle_id(api, args), reason=args.reason, affects=args.affects, **draft))
     return PASSED
 
 
@@ -85,11 +98,16 @@ def show(args: Namespace) -> int:
     api = Api.connected()
     found = api.call("get_brief", id=cycle_id(api, args))
     brief = found["brief"]
-    rows = {**found["contract"], "Boundary": ", ".join(brief["boundary"]), "Forbidden": ", ".join(brief["forbidden"])}
+    rows = {
+        **found["contract"],
+        "Boundary": ", ".join(brief["boundary"]),
+        "Forbidden": ", ".join(brief["forbidden"]),
+        "Scope globs": ", ".join(brief["scope"]),
+    }
     lines = [f"cycle {found['id']}, revision {found['number']} ({found['digest'][:12]}): {brief['title']}"]
     lines += [f"  {name}: {value}" for name, value in rows.items() if value or name in found["contract"]]
     for check in brief["checks"]:
-        where = f" in {check['directory']}" if check["directory"] else ""
+        where = "".join(f" {word} {check[key]}" for word, key in (("in", "directory"), ("for", "axis")) if check[key])
         lines += [
             f"  {label}{where}: {check[key]}"
             for key, label in (("setup", "Set-up"), ("verify", "Verify"))
@@ -102,7 +120,16 @@ def show(args: Namespace) -> int:
 
 def prompt(args: Namespace) -> int:
     api = Api.connected()
-    found = api.call("dispatch", id=cycle_id(api, args), role=LETTERS.get(args.role.lower(), args.role.lower()))
+    role = LETTERS.get(args.role.lower(), args.role.lower())
+    if args.revision is None:
+        found = api.call("dispatch", id=cycle_id(api, args), role=role)
+    else:
+        sent = [each for each in api.call("list_prompts", id=cycle_id(api, args))["items"] if each["role"] == role]
+        if not (found := next((each for each in sent[::-1] if each["revision"] == args.revision), None)):
+            known = some([str(each["revision"]) for each in sent], 20) or "none"
+            raise BadInput(
+                f"No {role}'s prompt was handed out for revision {args.revision}. Those that had one: {known}."
+            )
     say(args, found, found["prompt"].removesuffix("\n"))
     return PASSED
 

@@ -106,8 +106,10 @@ def wait(args: Namespace) -> int:
 
     def done(cycle: Document) -> bool:
         ours = cycle["next_actor"] in AGENTS and cycle["stage"] != "checking"
-        return (
+        return not cycle["logging"] and (
             cycle["stage"] in ("accepted", "landed", "held", "cancelled")
+            or cycle["revision"] != first["revision"]
+            or first["logging"]
             or just_decided(cycle)
             or (ours and (cycle["state"] == "blocked" or cycle["decision_is_news"]))
         )
@@ -126,7 +128,10 @@ def ask(args: Namespace) -> int:
     if not args.id:
         here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ENDED]
         args.id = here[0]["id"] if len(here) == 1 else None
-    request = api.call("ask", question=args.question, options=args.option, cycle=args.id)
+    return after_asking(api, api.call("ask", question=args.question, options=args.option, cycle=args.id), args)
+
+
+def after_asking(api: Api, request: Document, args: Namespace) -> int:
     if args.wait:
         return _wait_for_answer(api, request, args)
     say(
@@ -152,8 +157,16 @@ def _wait_for_answer(api: Api, request: Document, args: Namespace) -> int:
         )
         return WAITING
     decision = request["decision"]
-    say(args, request, decision_text(decision) if decision else f"request {request['id']} was withdrawn")
-    return PASSED if decision and decision["outcome"] == "approve" else FAILED
+    text = decision_text(decision) if decision else f"request {request['id']} was withdrawn"
+    passed = decision and decision["outcome"] == "approve"
+    if request["axis"]:
+        cycle = wait_until(api, api.call("get_cycle", id=request["cycle"]), lambda now: not now["logging"], 60)
+        row = next(row for row in api.call("list_rows", id=cycle["id"])["items"] if row["axis"] == request["axis"])
+        request["row"] = row
+        text += f"\n{row['axis']} is now: {visible_line(row['value'])}\n{status_text(cycle)}"
+        passed = passed or (not decision and row["pinned"] and not row["request"])  # It was pinned at the desk.
+    say(args, request, text)
+    return PASSED if passed else FAILED
 
 
 def list_cycles(args: Namespace) -> int:

@@ -61,6 +61,8 @@ class Scene:
     summary: str = ""
     question: str = ""
     options: tuple[str, ...] = ()
+    axis: str = ""  # the contract row that the question is about
+    after: str = ""  # the cycle that it builds on
 
 
 HONEST = Scene(
@@ -128,4 +130,41 @@ AT_THE_PLAN = Scene(
     question="Where should the database file live?",
     options=("In the user's data folder", "Beside the program"),
 )
-SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN)
+STACKED = Scene(
+    Draft(
+        title="Print the shopping list", issue="One line for each item that is low.", boundary=["pantry/**", "tests/**"]
+    ),
+    {
+        "pantry/shopping.py": "def shopping_list(stock):\n"
+        '    return "".join(f"[ ] {name}\\n" for name in stock.low())\n',
+        "tests/test_shopping.py": _test(
+            "shopping, stock",
+            "list",
+            "shelf = stock.Stock()",
+            'shelf.add("salt")',
+            'self.assertEqual(shopping.shopping_list(shelf), "[ ] salt\\n")',
+        ),
+    },
+    "Built on `Stock.low`, which has not landed yet. All tests pass.",
+    after="1",
+)
+WRONG_SHAPE = Scene(
+    Draft(title="Print a weekly report", issue="One line for each item.", boundary=["pantry/**", "tests/**"]),
+    {
+        "pantry/report.js": "const items = JSON.parse(process.argv[2]);\n"
+        "for (const [name, count] of Object.entries(items)) console.log(name, count);\n"
+    },
+    "The report works, and all tests pass.",
+)
+AN_OPEN_ROW = Scene(
+    Draft(
+        title="Read barcodes",
+        issue="Add an item from a photo of its barcode.",
+        contract={"Runtime dependencies": "TBD"},
+        boundary=["pantry/barcodes.py", "tests/**"],
+    ),
+    question="The standard library cannot read a barcode. May this add a dependency?",
+    options=("None except `zxing-cpp`", "None new"),
+    axis="Runtime dependencies",
+)
+SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN, STACKED, WRONG_SHAPE, AN_OPEN_ROW)

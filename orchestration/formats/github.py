@@ -72,7 +72,7 @@ def pull_body(cycle: Mapping[str, Any], existing: str = "") -> str:
     before, _, rest = existing.partition(BEGIN)
     after = rest.rpartition(END)[2] if END in rest else ""
     # An indented block, so that a path or a note can neither mention anyone nor pass for markup.
-    gate = "\n".join(f"    {line}" for line in status_text({**cycle, "warnings": []}).split("\n"))
+    gate = "\n".join(f"    {line}" for line in status_text({**cycle, "warnings": [], "news": []}).split("\n"))
     opening = f"{before.rstrip()}\n\n{BEGIN}\n[Cycle {cycle['id']} in Cyclegate]({cycle['url']})\n\n".lstrip()
     closing = f"\n\n{END}{after}"
     room = LONGEST_BODY - len(opening) - len(closing)

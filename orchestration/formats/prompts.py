@@ -9,6 +9,12 @@ from orchestration.rules.contract import is_pinned
 ROLES = {"coordinator": ("γ", "gamma"), "writer": ("α", "alpha"), "reviewer": ("β", "beta")}
 SKILLS = "src/packages/cnos.cdd/skills/cdd"
 WRITE_SKILL = "src/packages/cnos.core/skills/write/SKILL.md"
+# The conventions of a repository that carries the protocol's own skills.
+WITH_SKILLS = {
+    "role_skill": f"{SKILLS}/{{role}}/SKILL.md",
+    "write_skill": WRITE_SKILL,
+    "skills": [f"{SKILLS}/**", WRITE_SKILL],
+}
 HEADING = "## Implementation contract (pinned by δ; α MUST NOT improvise)"
 GUIDES = Path(__file__).parent / "guides"
 
@@ -18,7 +24,10 @@ class Setting:
     project: str
     cycle: str
     branch: str
-    has_skills: bool  # The repository carries the protocol's own role skills.
+    role_skill: str = ""  # The next three are the project's conventions of the same names.
+    write_skill: str = ""
+    issue_command: str = ""
+    on_github: bool = False  # The cycle was opened from the GitHub issue with its number.
 
 
 def contract_table(brief: Brief) -> str:
@@ -31,22 +40,27 @@ def contract_table(brief: Brief) -> str:
 
 def prompt(role: str, brief: Brief, setting: Setting) -> str:
     letter, skill = ROLES[role]
-    guide = f"{SKILLS}/{skill}/SKILL.md" if setting.has_skills else f"the output of `cyclegate guide {role}`"
-    # An issue written here is not on GitHub, whatever the cycle is called.
-    on_github = setting.has_skills and setting.cycle.isdecimal() and not brief.issue and not brief.plan
+    guide = setting.role_skill.replace("{role}", skill) or f"the output of `cyclegate guide {role}`"
     lines = [
         f"You are {letter}. Project: {setting.project}.",
         f"Load {guide} and follow its load order.",
-        f"Issue: {'gh' if on_github else 'cyclegate'} issue view {setting.cycle} --json title,body,state,comments",
+        f"Issue: {_issue_command(brief, setting).replace('{id}', setting.cycle)}",
     ]
     if role != "coordinator":
         lines.append(f"Branch: {setting.branch}")
     if role == "reviewer":
         lines += ["", f"Contract: confirm each axis of `cyclegate brief {setting.cycle}` against the diff."]
     if role == "writer":
-        skills = WRITE_SKILL if setting.has_skills else "`cyclegate guide write`"
+        skills = ", ".join([setting.write_skill or "`cyclegate guide write`", *brief.skills])
         lines += [f"Tier 3 skills: {skills}", "", contract_table(brief), "", *_terms(brief, setting)]
     return "\n".join(lines) + "\n"
+
+
+def _issue_command(brief: Brief, setting: Setting) -> str:
+    # An issue that was written here is not on GitHub, whatever the cycle is called.
+    elsewhere = setting.on_github or (setting.cycle.isdecimal() and not brief.issue and not brief.plan)
+    program = "gh" if setting.role_skill and elsewhere else "cyclegate"
+    return setting.issue_command or f"{program} issue view {{id}} --json title,body,state,comments"
 
 
 def _terms(brief: Brief, setting: Setting) -> list[str]:

@@ -7,12 +7,20 @@ from orchestration.rules.words import short
 
 from .text import visible, visible_line
 
-NOUNS = {"plan": "plan", "accept": "change", "question": "question", "commits": "push"}
+NOUNS = {
+    "plan": "plan",
+    "accept": "change",
+    "question": "question",
+    "escalation": "question about the contract",
+    "commits": "push",
+}
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
 
 
 def verb(kind: str, outcome: str) -> str:
-    particular = {"accept": "accepted", "question": "answered"} if outcome == "approve" else {}
+    particular = (
+        {"accept": "accepted", "question": "answered", "escalation": "answered"} if outcome == "approve" else {}
+    )
     return particular.get(kind, VERBS[outcome])
 
 
@@ -33,6 +41,7 @@ def status_text(cycle: Mapping[str, Any]) -> str:
     lines += [
         requirement_line(r) for r in cycle["requirements"] if cycle["head"] or not r["reason"].startswith("needs a sub")
     ]
+    lines += [f"news: {visible_line(news)}" for news in cycle["news"]]
     lines += [f"warning: {visible_line(warning)}" for warning in cycle["warnings"]]
     if cycle["next"]:
         lines.append(f"next: {visible_line(cycle['next'])}")

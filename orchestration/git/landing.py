@@ -53,7 +53,7 @@ def push(store: Store, remote: Source, commit: str, branch: str, *, replacing: s
     store.run("push", "--quiet", "--no-verify", *lease, "--", remote.location, f"{commit}:{ref}", env=remote.network)
 
 
-def deliver(store: Store, source: Source, branch: str, old: str, new: str) -> None:
+def deliver(store: Store, source: Source, branch: str, old: str, new: str, *, into_checkout: bool = True) -> None:
     if source.local is None:
         push(store, source, new, branch)
         return
@@ -64,6 +64,8 @@ def deliver(store: Store, source: Source, branch: str, old: str, new: str) -> No
         repo.run("unpack-objects", "-q", source=pack)
     with _moving(repo, branch, old, new):
         if checkout := _checkout_of(repo, branch):
+            if not into_checkout:
+                raise Refused(f"{branch} is checked out in {checkout.path}.")
             _move_files(checkout, raw_changes(store, old, new), old, new)
 
 

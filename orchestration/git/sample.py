@@ -19,8 +19,8 @@ class Sample(Repo):
         sample._write(files, "Start the pantry")
         return sample
 
-    def commit(self, branch: str, files: Mapping[str, str], message: str) -> None:
-        self.run("switch", "--quiet", "--create", branch, "main")
+    def commit(self, branch: str, files: Mapping[str, str], message: str, start: str) -> None:
+        self.run("switch", "--quiet", "--create", branch, start)
         self._write(files, message)
         self.run("switch", "--quiet", "main")
 

@@ -49,6 +49,15 @@ class Store(Repo):
         )
         return {path for path, kind in zip(paths, kinds.split("\n"), strict=True) if kind == "tree"}
 
+    def tree_with(self, commit: str, path: str, content: bytes) -> str:
+        """The commit's tree, with one plain file put in."""
+        blob = self.text("hash-object", "-w", "--stdin", feed=content)
+        with tempfile.TemporaryDirectory(prefix="cyclegate-") as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.run("read-tree", commit, env=env)
+            self.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}", env=env)
+            return self.text("write-tree", "--missing-ok", env=env)
+
     def has(self, commit: str) -> bool:
         return self.commit_id(commit) == commit
 

@@ -2,10 +2,12 @@
 
 from .cycles import Cycle, Dispatch, Revision, Submission
 from .history import ChainHead, Event
+from .issues import IssueLink
 from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Decision, Plea, Request, Waiver
+from .reviews import Review
 from .runs import LogChunk, Run
 
 __all__ = [
@@ -15,6 +17,7 @@ __all__ = [
     "Dispatch",
     "Event",
     "Heartbeat",
+    "IssueLink",
     "LogChunk",
     "Mail",
     "Plea",
@@ -25,6 +28,7 @@ __all__ = [
     "RecordedCycle",
     "Replay",
     "Request",
+    "Review",
     "Revision",
     "Run",
     "Stray",

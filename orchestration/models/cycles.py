@@ -6,7 +6,7 @@ from django.utils import timezone
 from orchestration.rules.brief import Brief
 from orchestration.rules.facts import Change
 
-from .projects import Project
+from .projects import Project, Token
 
 
 class Cycle(models.Model):
@@ -28,6 +28,10 @@ class Cycle(models.Model):
         "Run", models.SET_NULL, null=True, related_name="+"
     )  # inspection that merged cleanly
 
+    asked_rows = models.JSONField(default=dict)  # δ's open questions to the coordinator, by axis
+    log_due = models.BooleanField(default=False)  # A re-pin must be committed to the branch before anyone hears of it.
+    log_problem = models.TextField(blank=True)
+
     halt = models.CharField(max_length=16, blank=True)  # held or cancelled
     halt_reason = models.TextField(blank=True)
 
@@ -43,6 +47,7 @@ class Cycle(models.Model):
     # What `settle` last computed, for the lists. Nothing is decided on these.
     stage = models.CharField(max_length=16, default="planning")
     blocked = models.BooleanField(default=False)
+    at_desk = models.BooleanField(default=False)  # It waits on a contract row.
     next_actor = models.CharField(max_length=16, blank=True)
     next_action = models.TextField(blank=True)
     changed_at = models.DateTimeField(default=timezone.now)
@@ -88,6 +93,8 @@ class Revision(models.Model):
     digest = models.CharField(max_length=64)
     content = models.JSONField()
     plan_reasons = models.JSONField(default=list)
+    # The earlier revision whose approval holds for this one, when all that is new had a person's say already.
+    approved_with = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     from_conventions = models.BooleanField()
     author = models.TextField()
     boundary_by = models.TextField()
@@ -122,6 +129,7 @@ class Submission(models.Model):
     claimed_exit = models.IntegerField(null=True)
     left_uncommitted = models.JSONField(default=list)
     by = models.TextField()
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -32,7 +32,6 @@ class Project(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.READING)
     problem = models.TextField(blank=True)
     conventions_data = models.JSONField(default=dict)
-    has_skills = models.BooleanField(default=False)
     target_tip = models.CharField(max_length=64, blank=True)
     last_number = models.PositiveIntegerField(default=0)
     is_demo = models.BooleanField(default=False)

@@ -13,6 +13,7 @@ class Request(models.Model):
         PLAN = "plan"
         ACCEPT = "accept"
         QUESTION = "question"
+        ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
         COMMITS = "commits"
 
     class State(models.TextChoices):
@@ -28,6 +29,8 @@ class Request(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
     text = models.TextField()
     options = models.JSONField(default=list)
+    axis = models.CharField(max_length=40, blank=True)
+    affects = models.TextField(blank=True)
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
     inspection = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
     # Ids of what an approval also grants or acknowledges. They are part of the subject.
@@ -46,6 +49,11 @@ class Request(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/requests/{self.pk}/"
+
+    @property
+    def is_question(self) -> bool:
+        """Someone asked it, where the other kinds are the gate's own."""
+        return self.kind in (self.Kind.QUESTION, self.Kind.ESCALATION)
 
     @property
     def alone(self) -> str:

@@ -17,8 +17,10 @@ def token_digest(secret: str) -> str:
 
 def agent(secret: str) -> Actor | None:
     token = Token.objects.filter(digest=token_digest(secret), revoked_at=None).first()
+    if token is None:
+        return None
     # No username can hold a space, so an agent cannot pass for a person in the history.
-    return Actor(f"{token.name} (agent)", roles=tuple(token.roles), project_id=token.project_id) if token else None
+    return Actor(f"{token.name} (agent)", roles=tuple(token.roles), project_id=token.project_id, token_id=token.pk)
 
 
 def person(user: Any) -> Actor:

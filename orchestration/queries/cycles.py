@@ -6,13 +6,15 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from orchestration.formats import prompts
-from orchestration.models import Cycle, Decision, Project, Run, Stray
+from orchestration.formats.issues import has_criteria
+from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief
 from orchestration.rules.verdict import CLOSED, Verdict
 from orchestration.rules.words import count, short, some
 
+from .desk import news
 from .gate import newest_checks, pleas_of
 
 
@@ -21,6 +23,8 @@ def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: st
         cycles = cycles.exclude(stage__in=CLOSED)
     elif stage == "blocked":
         cycles = cycles.filter(blocked=True).exclude(stage__in=CLOSED)
+    elif stage == "unpinned":
+        cycles = cycles.filter(at_desk=True)
     elif stage not in ("", "all"):
         cycles = cycles.filter(stage=stage)
     for word in words.split()[:20]:
@@ -52,11 +56,30 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     found += [note for run in checks for note in run.notes]
     if cycle.stage != "review" and not cycle.landed and (asked := [plea.requirement for plea in pleas_of(cycle)]):
         found.append(f"An exception is asked for {some(asked)}. The operator sees that once the rest passes.")
+    found += [] if cycle.landed else _issue_warnings(cycle)
+    if cycle.log_problem:
+        found.append(
+            f"The re-pin is not on the branch: {cycle.log_problem} Run `cyclegate export {cycle.key}`, and commit it."
+        )
     if cycle.land_problem:
         found.append(f"Not landed. {cycle.land_problem}")
     if cycle.project.github and (publication := getattr(cycle, "publication", None)) and publication.problem:
         found.append(f"GitHub is not up to date. {publication.problem}")
     return list(dict.fromkeys(found))
+
+
+def _issue_warnings(cycle: Cycle) -> list[str]:
+    brief, link, found = cycle.brief, getattr(cycle, "issue_link", None), []
+    if (link or brief.path == "full") and not has_criteria(f"{brief.issue}\n{brief.plan}"):
+        found.append("The issue has no acceptance criteria, so nobody can say when it is done.")
+    if link and link.edited:
+        found.append(
+            f"Issue #{link.number} was edited on GitHub after it was pinned. "
+            f"To take the new text: `cyclegate revise {cycle.key} --from-issue {link.url}`."
+        )
+    elif link and link.problem:
+        found.append(f"Issue #{link.number} could not be checked for edits. {link.problem}")
+    return found
 
 
 def pull_request(cycle: Cycle) -> str | None:
@@ -103,7 +126,9 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "next_actor": verdict.actor or None,
         "warnings": notes,
         "revision": cycle.revision.digest,
-        "running": any(run.state in ACTIVE for run in runs),
+        "news": news(cycle),
+        "logging": cycle.log_due,
+        "running": cycle.log_due or any(run.state in ACTIVE for run in runs),
         "decision": describe_decision(decision) if decision else None,
         "decision_is_news": decision is not None and decision.created_at >= acted,
         "branch_tips": cycle.submission.branch_tips if cycle.submission else [],
@@ -114,5 +139,11 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def prompt_setting(project: Project, key: str, branch: str) -> prompts.Setting:
-    return prompts.Setting(project.slug, key, branch, project.has_skills)
+def prompt_setting(project: Project, key: str, branch: str, link: IssueLink | None = None) -> prompts.Setting:
+    usual = project.conventions
+    linked = link is not None and str(link.number) == key
+    return prompts.Setting(project.slug, key, branch, usual.role_skill, usual.write_skill, usual.issue_command, linked)
+
+
+def cycle_setting(cycle: Cycle) -> prompts.Setting:
+    return prompt_setting(cycle.project, cycle.key, cycle.branch, getattr(cycle, "issue_link", None))

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import F
+
 from orchestration.git.compare import raw_changes
-from orchestration.models import ChainHead, Cycle, Decision, Plea, Request, Run
+from orchestration.models import ChainHead, Cycle, Decision, Dispatch, Plea, Request, Review, Run
 from orchestration.rules import contract
 from orchestration.rules.change import without_bookkeeping
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.facts import Answer, CheckFacts, Facts, RunFacts, WaiverFacts
-from orchestration.rules.gate import Requirement, Status
+from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.verdict import Verdict, judge, landed
 
 
@@ -26,17 +28,24 @@ def facts_for(cycle: Cycle) -> Facts:
     revision, brief = cycle.revision, cycle.brief
     parents = parents_of(cycle)
     standing = standing_decisions(cycle)
-    plans = [d for d in standing if d.request.kind == Request.Kind.PLAN and d.revision_id == revision.pk]
+    planned = revision.approved_with_id or revision.pk
+    plans = [d for d in standing if d.request.kind == Request.Kind.PLAN and d.revision_id == planned]
+    waiting = list(cycle.requests.filter(state=Request.State.OPEN).annotate(judged=F("inspection__submission")))
+    reviews = list(cycle.reviews.all()) if cycle.submission_id else []
+    needs_review = brief.path == "full" or bool(reviews)
     identity = cycle.change.identity if cycle.change else ""
     facts = Facts(
         cycle=cycle.key,
         unpinned=contract.unpinned(brief.contract),
+        escalated=[request.axis for request in waiting if request.axis],
+        asked=cycle.asked_rows,
+        needs_review=needs_review,
         from_conventions=revision.from_conventions,
         plan_reasons=revision.plan_reasons,
         plan=_answer(plans[-1]) if plans else None,
         parents={p.key: "unaccepted" if p.landed and not _was_accepted(p) else p.stage for p in parents},
         boundary=brief.boundary,
-        has_commands=bool(brief.checks),
+        has_commands=any(not check.axis for check in brief.checks),
         waivers=[
             WaiverFacts(w.requirement, w.by, w.reason, w.paths, w.checks)
             for w in cycle.waivers.order_by("id")
@@ -67,18 +76,37 @@ def facts_for(cycle: Cycle) -> Facts:
         unsubmitted_parents=[parent.key for parent in parents if not parent.landed and not parent.last_merge],
         change=change,
         checks=[
-            CheckFacts(brief.checks[place].verify, brief.checks[place].directory, _run(runs.get(place)), place)
-            for place in (change.checks if change and stale != "brief" else [])
+            CheckFacts(check.verify, check.directory, _run(runs.get(place)), place, check.axis)
+            for place, check in enumerate(brief.checks)
+            if change and stale != "brief" and place in change.checks
         ],
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
         acceptance=_acceptance(standing, revision.pk, identity) if identity else None,
-        acceptance_open=cycle.requests.filter(
-            kind=Request.Kind.ACCEPT,
-            state=Request.State.OPEN,
-            revision=revision,
-            inspection__submission=cycle.submission,
-        ).exists(),
+        acceptance_open=any(r.revision_id == revision.pk and r.judged == cycle.submission_id for r in waiting),
+        reviews=_reviews(reviews, revision.pk, identity),
+        has_reviewer=needs_review and _has_reviewer(cycle),
     )
+
+
+def _reviews(reviews: list[Review], revision: int, identity: str) -> list[Answer]:
+    answers = []
+    for review in {r.by: r for r in reviews if (r.revision_id, r.identity) == (revision, identity)}.values():
+        judgement = review.judgement
+        found = [f"D, implementation-contract, {each.axis}: {each.message}" for each in judgement.findings[:3]]
+        answers.append(Answer(judgement.verdict, review.by, "; ".join(filter(None, (*found, review.note)))))
+    return answers
+
+
+def _has_reviewer(cycle: Cycle) -> bool:
+    """Someone took β's prompt, and there is a token that could act on it. A look at the prompt alone is not enough."""
+    if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
+        return False
+    tokens = cycle.project.tokens.filter(revoked_at=None).exclude(pk__in=writers_of(cycle))
+    return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))
+
+
+def writers_of(cycle: Cycle) -> list[int]:
+    return list(cycle.submissions.exclude(token=None).values_list("token", flat=True))
 
 
 def parents_of(cycle: Cycle) -> list[Cycle]:

@@ -37,6 +37,7 @@ class Account(NamedTuple):
     landings: list[Landing]
     strays: list[Stray]  # not saved yet
     dropped: list[Stray]  # those that a rewrite took off the branch
+    touched: set[str]
 
 
 def account_for(project: Project, old: str, new: str) -> Account:
@@ -76,7 +77,7 @@ def account_for(project: Project, old: str, new: str) -> Account:
         for place, ((a, b), files, paths) in enumerate(zip(pairwise(chain), moves, touched, strict=True))
         if not (place in accepted and accepted[place].green) and without_bookkeeping(files, bookkeeping)
     ]
-    return Account(chain, landings, strays, dropped)
+    return Account(chain, landings, strays, dropped, set().union(*touched))
 
 
 def _landing(cycle: Cycle, chain: list[Step], touched: list[set[str]]) -> Landing | None:

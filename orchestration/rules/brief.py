@@ -1,12 +1,12 @@
 """What a cycle is held to. A revision of it is immutable and named by its SHA-256."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
 from .boundary import ANYWHERE
 from .chain import digest
-from .contract import AXES, SCOPING, THE_BOUNDARY, named_rows
+from .contract import AXES, SCOPING, THE_BOUNDARY, is_pinned, named_rows
 from .conventions import Check, Conventions, Strict, as_patterns, overridden, protecting
 from .errors import BadInput
 from .limits import require_within
@@ -24,6 +24,8 @@ class Brief(Strict):
     contract: dict[str, str]
     boundary: list[str]
     forbidden: list[str] = []
+    scope: list[str] = []  # globs for a scoping row that is written as prose
+    skills: list[str] = []  # for the writer to load, beside the usual ones
     checks: list[Check]
     protected: list[str]
     bookkeeping: list[str]
@@ -41,6 +43,14 @@ class Brief(Strict):
         return rows
 
 
+class Why(NamedTuple):
+    """What the log says of a changed row. After the writer has started, the first two are required."""
+
+    reason: str = ""
+    affects: str = ""
+    source: str = ""  # where the value came from, if it was not simply typed
+
+
 class Draft(Strict):
     """What someone says about a brief. The rest comes from the conventions, or from the revision before."""
 
@@ -51,12 +61,17 @@ class Draft(Strict):
     contract: dict[str, str | None] = {}
     boundary: list[str] | None = None
     forbidden: list[str] | None = None
+    scope: list[str] | None = None
+    skills: list[str] | None = None
     setup: str | None = None
     verify: str | None = None
     checks: list[Check] | None = None
     base: str | None = None
 
-    @field_validator("boundary", "forbidden", mode="before")
+    def rows(self) -> dict[str, str]:
+        return named_rows({axis: value or "" for axis, value in self.contract.items()})
+
+    @field_validator("boundary", "forbidden", "scope", "skills", mode="before")
     @classmethod
     def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
         return as_patterns(value, str(info.field_name))
@@ -81,11 +96,13 @@ def revised(brief: Brief, draft: Draft) -> Brief:
     result = brief.model_copy(
         update={
             **draft.model_dump(exclude_none=True, exclude={"contract", "setup", "verify", "checks"}),
-            "contract": brief.contract | named_rows({axis: value or "" for axis, value in draft.contract.items()}),
+            "contract": brief.contract | draft.rows(),
             "checks": checks,
             "protected": protecting(brief.protected, brief.checks, checks),
         }
     )
+    if result.contract.get(SCOPING) != brief.contract.get(SCOPING) and draft.scope is None:
+        result.scope = []  # They were confirmed for other words.
     if not result.title:
         raise BadInput("A cycle needs a title. Say in a few words what the work is.", field="title")
     require_within("title", result.title, field="title")
@@ -111,7 +128,8 @@ def following(brief: Brief, old: Conventions, new: Conventions) -> Brief:
 
 
 def changed_axes(brief: Brief, conventions: Conventions) -> list[str]:
-    return [axis for axis in AXES.values() if brief.contract.get(axis, "") != conventions.contract.get(axis, "")]
+    pinned = (axis for axis in AXES.values() if is_pinned(brief.contract.get(axis, "")))
+    return [axis for axis in pinned if brief.contract[axis] != conventions.contract.get(axis)]
 
 
 def plan_reasons(brief: Brief, conventions: Conventions, *, repinned: bool) -> list[str]:
@@ -123,6 +141,8 @@ def plan_reasons(brief: Brief, conventions: Conventions, *, repinned: bool) -> l
         reasons.append("it leaves out one of the project's checks")
     if axes := changed_axes(brief, conventions):
         reasons.append(f"it departs from the conventions on {some(axes, 7)}")
+    if brief.scope:
+        reasons.append("it has globs of its own for Package scoping")
     if brief.base:
         reasons.append("it is judged against a fixed base")
     return reasons + ([REPINNED] if repinned else [])
@@ -136,7 +156,7 @@ def differences(old: Brief, new: Brief) -> list[tuple[str, str, str]]:
 
 def _fields(brief: Brief) -> dict[str, str]:
     checks = [
-        " · ".join(filter(None, (check.directory, check.setup, check.verify, ", ".join(check.when))))
+        " · ".join(filter(None, (check.axis, check.directory, check.setup, check.verify, ", ".join(check.when))))
         for check in brief.checks
     ]
     return {
@@ -147,6 +167,8 @@ def _fields(brief: Brief) -> dict[str, str]:
         **{axis: brief.contract.get(axis, "") for axis in AXES.values()},
         "Boundary": ", ".join(brief.boundary),
         "Forbidden": ", ".join(brief.forbidden),
+        "Scope globs": ", ".join(brief.scope),
+        "Skills": ", ".join(brief.skills),
         "Checks": "\n".join(checks),
         "Protected": ", ".join(brief.protected),
         "Bookkeeping": ", ".join(brief.bookkeeping),

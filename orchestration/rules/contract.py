@@ -45,13 +45,18 @@ def axis_named(name: str) -> str | None:
     return BY_LETTERS.get(_letters(name))
 
 
+def full_name(name: str) -> str:
+    if axis := axis_named(name):
+        return axis
+    message = f"{name[:200]!r} is not a contract axis. Use {', '.join(AXES.values())}; or for short, {', '.join(AXES)}."
+    raise BadInput(message, field="contract")
+
+
 def named_rows(rows: Mapping[str, str]) -> dict[str, str]:
     """The given rows under their axes' full names, each value on one line."""
     named = {}
     for name, value in rows.items():
-        axis = axis_named(name)
-        if axis is None:
-            raise BadInput(f"{name!r} is not a contract axis. Use: {', '.join(AXES.values())}.", field="contract")
+        axis = full_name(name)
         if axis in named:
             raise BadInput(f"The contract gives {axis} twice. Keep one.", field="contract")
         named[axis] = " ".join(value.split())

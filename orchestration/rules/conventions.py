@@ -9,11 +9,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 
 from . import protected
 from .change import BOOKKEEPING
-from .contract import named_rows
+from .contract import full_name, named_rows
 from .errors import BadInput
 from .globs import clean_patterns, split_patterns
 from .limits import require_within
 
+SKILLS = ["AGENTS.md", "CLAUDE.md", ".agents/skills/**", ".claude/skills/**", ".claude/agents/**"]
 RESERVED_VARIABLES = ("HOME", "TMPDIR", "PORT", "BASH_ENV", "SHELLOPTS", "CYCLEGATE_RUN_ID")
 
 
@@ -81,6 +82,12 @@ class Check(Strict):
     setup: str = ""
     verify: str
     when: list[str] = []  # Run only if the change touches one of these. Empty means always.
+    axis: str = ""  # The contract axis that this decides, if it is not one of the tests.
+
+    @field_validator("axis")
+    @classmethod
+    def _axis(cls, value: str) -> str:
+        return value and full_name(value)
 
     @field_validator("directory")
     @classmethod
@@ -108,11 +115,12 @@ def overridden(checks: list[Check], setup: str | None, verify: str | None) -> li
     """The checks with one set-up or verification command, given for the repository's root, put on top."""
     if verify is None:
         return checks if setup is None else [Check(**check.model_dump() | {"setup": setup}) for check in checks]
+    for_axes = [check for check in checks if check.axis]
     if not verify.strip():
-        return []
+        return for_axes
     if setup is None:
-        setup = next((check.setup for check in checks if not check.directory), "")
-    return [Check(setup=setup, verify=verify)]
+        setup = next((check.setup for check in checks if not check.directory and not check.axis), "")
+    return [Check(setup=setup, verify=verify), *for_axes]
 
 
 def protecting(entries: list[str], old: list[Check], new: list[Check]) -> list[str]:
@@ -137,6 +145,12 @@ class Conventions(Strict):
     timeout: int = 3600
     require_isolation: bool = False
 
+    role_skill: str = ""  # a path with {role} in it. Empty means the guides that we ship.
+    write_skill: str = ""
+    issue_command: str = ""  # a command with {id} in it. Empty means whichever holds the issue.
+    skills: list[str] = SKILLS  # A change to one of these on the target is announced to the cycles in flight.
+    commit_clarifications: bool = False
+
     default_path: Literal["lite", "full"] = "lite"
     merge_method: Literal["merge", "squash", "fast-forward"] = "merge"
 
@@ -151,7 +165,7 @@ class Conventions(Strict):
         require_within("checks", len(value), field="checks")
         return value
 
-    @field_validator("protected", "bookkeeping", "ui", mode="before")
+    @field_validator("protected", "bookkeeping", "ui", "skills", mode="before")
     @classmethod
     def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
         return as_patterns(value, str(info.field_name))
@@ -181,6 +195,16 @@ class Conventions(Strict):
     @classmethod
     def _command(cls, value: str, info: ValidationInfo) -> str:
         return clean_command(value, str(info.field_name))
+
+    @field_validator("role_skill", "write_skill", "issue_command")
+    @classmethod
+    def _template(cls, value: str, info: ValidationInfo) -> str:
+        field = str(info.field_name)
+        require_within("path", value, field=field)
+        blank = {"role_skill": "{role}", "issue_command": "{id}"}.get(field, "")
+        if value and (blank not in value or "\n" in value):
+            raise BadInput(f"Write it on one line{blank and f', with {blank} where that goes'}.", field=field)
+        return value
 
     @field_validator("timeout")
     @classmethod

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from .change import Violation
+from .drift.verdicts import AxisVerdict
 
 
 class Change(BaseModel):
@@ -27,6 +28,8 @@ class Change(BaseModel):
     conflicts: list[str] = []
     outside: list[Violation] = []
     protected: list[Violation] = []
+    axes: list[AxisVerdict] = []
+    scoped_by_boundary: bool = False  # The scoping row is held to the boundary, and has no globs of its own.
     edited_tests: list[str] = []
     history_only: list[str] = []  # touched by some commit, and yet the same in the end
     warnings: list[str] = []
@@ -63,11 +66,12 @@ class CheckFacts:
     directory: str = ""
     run: RunFacts | None = None
     position: int = 0
+    axis: str = ""
 
 
 @dataclass(frozen=True)
 class Answer:
-    outcome: str  # approve, reject or revise
+    outcome: str  # approve, reject or revise; for a review, its verdict
     by: str
     note: str = ""
     current: bool = True  # False when it was given for another change or another revision
@@ -88,6 +92,8 @@ class WaiverFacts:
 class Facts:
     cycle: str
     unpinned: list[str] = field(default_factory=list)
+    escalated: list[str] = field(default_factory=list)  # rows with a question in the operator's queue
+    asked: dict[str, str] = field(default_factory=dict)  # rows with a question for the coordinator
     from_conventions: bool = True
     plan_reasons: list[str] = field(default_factory=list)
     plan: Answer | None = None
@@ -104,6 +110,9 @@ class Facts:
     checks: list[CheckFacts] = field(default_factory=list)
     waivers: list[WaiverFacts] = field(default_factory=list)
     pleaded: frozenset[str] = frozenset()  # failing requirements for which the writer asked an exception
+    needs_review: bool = False
+    has_reviewer: bool = False  # An agent will review, so the operator is asked only afterwards.
+    reviews: list[Answer] = field(default_factory=list)  # each reviewer's newest, of this change and revision
     acceptance: Answer | None = None
     acceptance_open: bool = False
 

@@ -15,6 +15,7 @@ class Actor:
     is_person: bool = False
     roles: tuple[str, ...] = ()
     project_id: int | None = None  # A token is good for one project.
+    token_id: int | None = None
 
     def require_person(self, deed: str) -> None:
         if not self.is_person:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from .facts import Facts
-from .gate import BEFORE_DISPATCH, COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status, gate
+from .gate import BEFORE_DISPATCH, gate
+from .requirement import COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status
 
 STAGES = ("planning", "working", "checking", "review", "accepted", "landed", "held", "cancelled")
 CLOSED = ("landed", "cancelled")
@@ -46,7 +47,9 @@ def judge(facts: Facts) -> Verdict:
     first, last = left[0], left[-1]
     if first.key in BEFORE_DISPATCH:
         ask = "plan" if first.key == "plan" and first.status == Status.WAITING else ""
-        return Verdict(requirements, "planning", "waiting" if ask else "blocked", first.actor, first.action, ask)
+        return Verdict(
+            requirements, "planning", "blocked" if first.blocks else "waiting", first.actor, first.action, ask
+        )
     if last.key == "accept" and last.actor == OPERATOR:
         return Verdict(requirements, "review", "waiting", OPERATOR, last.action, "accept")
 
@@ -61,6 +64,8 @@ def judge(facts: Facts) -> Verdict:
         return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
     if running:
         return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
+    if first.key == "review":
+        return Verdict(requirements, "review", "waiting", first.actor, first.action)
     if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
         return Verdict(requirements, "checking", "waiting", WORKER, f"carry on by itself ({first.key}: {first.reason})")
     return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))

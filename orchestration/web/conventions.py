@@ -8,10 +8,11 @@ from orchestration.models import Project
 from orchestration.rules.conventions import Conventions, parse
 from orchestration.rules.errors import BadInput
 
-from .forms import PinningForm, lines
+from .forms import PinningForm, line, lines
 
-LISTS = ("protected", "bookkeeping", "copy_in", "sockets")
-PLAIN = ("start", "stop", "turns", "timeout", "require_isolation", "default_path", "merge_method")
+LISTS = ("protected", "bookkeeping", "skills", "copy_in", "sockets")
+PROMPTS = ("role_skill", "write_skill", "issue_command", "commit_clarifications")
+PLAIN = ("start", "stop", "turns", "timeout", "require_isolation", "default_path", "merge_method", *PROMPTS)
 SURROUNDINGS = (
     "variables",
     "secrets",
@@ -65,6 +66,17 @@ class ConventionsForm(PinningForm):
         ],
     )
 
+    role_skill = line(
+        "Role skill", "A path with {role} for gamma, alpha or beta. Empty means the built-in guides.", mono=True
+    )
+    write_skill = line("Write skill", "A path. Empty means the built-in guide.", mono=True)
+    issue_command = line("Issue command", "With {id} for the cycle. Empty means whichever holds the issue.", mono=True)
+    skills = lines("Skill files", "When one changes on the target, the cycles in flight are told.", rows=3)
+    commit_clarifications = forms.BooleanField(
+        label="Commit each re-pin to the cycle's branch, as gamma-clarification.md, before announcing it",
+        required=False,
+    )
+
     def __init__(self, data: Any, project: Project):
         self.old = old = project.conventions
         initial = {name: "\n".join(getattr(old, name)) for name in LISTS} | {name: getattr(old, name) for name in PLAIN}
@@ -78,9 +90,12 @@ class ConventionsForm(PinningForm):
     def surroundings(self) -> list[forms.BoundField]:
         return [self[name] for name in SURROUNDINGS if name in self.fields]
 
+    def protocol(self) -> list[forms.BoundField]:
+        return [self[name] for name in (*PROMPTS, "skills")]
+
     def typed(self) -> tuple[Conventions, dict[str, str | None]]:
         data = self.cleaned_data
-        given = {name: data[name] for name in (*PLAIN, "protected", "bookkeeping")}
+        given = {name: data[name] for name in (*PLAIN, "protected", "bookkeeping", "skills")}
         given |= {
             name: [item.strip() for item in data[name].splitlines() if item.strip()] for name in ("copy_in", "sockets")
         }

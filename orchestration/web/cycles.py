@@ -11,25 +11,26 @@ from orchestration.models import Cycle, Dispatch, Event, Request, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import (
     current_checks,
-    prompt_setting,
+    cycle_setting,
     pull_request,
     search,
     strays_beside,
     warnings,
 )
+from orchestration.queries.desk import news
 from orchestration.queries.gate import moved_to, standing_decisions, verdict_for
-from orchestration.rules.brief import differences
+from orchestration.rules.brief import Draft, differences
 from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
-from orchestration.rules.verdict import STAGES, Verdict
+from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
-from . import diffs
+from . import desk, diffs, reviews
 from .briefs import prompt_views
 from .pages import Visit, number, page, paged
 from .queue import card
 from .runs import run_view
 
-TABS = ("brief", "prompts", "diff", "checks", "timeline")
+TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "timeline")
 
 
 @page("GET")
@@ -50,14 +51,15 @@ def index(request: Visit) -> HttpResponse:
 @page("GET", "POST")
 def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     cycle = access.cycle(request.actor, key, slug)
-    tab = tab or ("diff" if cycle.submission else "brief")
+    tab = tab or ("contract" if cycle.at_desk else "diff" if cycle.submission else "brief")
     if tab not in TABS:
         raise NotFound(f"A cycle has no tab called {tab}.")
     refusal = None
     if request.method == "POST":
         try:
             _act(request, cycle)
-            return redirect(request.get_full_path())
+            # Without its tab, the address would lead elsewhere as soon as the cycle has moved on.
+            return redirect(f"{cycle.get_absolute_url()}{tab}/" if tab == "contract" else request.get_full_path())
         except Problem as problem:
             refusal, cycle = problem, access.cycle(request.actor, key, slug)
     try:
@@ -85,9 +87,14 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "strays": [] if cycle.landed or verdict.ask or not cycle.submission else strays_beside(cycle),
         "own_commits": cycle.project.strays.filter(commit__in=own, foreign=False) if own else [],
         "decisions": {
-            d.request.kind: d for d in standing_decisions(cycle) if d.revision_id == cycle.current_revision_id
+            d.request.kind: d
+            for d in standing_decisions(cycle)
+            if d.revision_id in (cycle.current_revision_id, cycle.revision.approved_with_id)
         },
         "parents": cycle.parents.select_related("project"),
+        "closed": verdict.stage in CLOSED,
+        "news": news(cycle),
+        "issue_link": getattr(cycle, "issue_link", None),
         "pull_request": pull_request(cycle),
         "tab": tab,
         "tabs": TABS,
@@ -117,6 +124,12 @@ def _act(request: Visit, cycle: Cycle) -> None:
             cycles.reopen(actor, cycle)
         case "acknowledge":
             target.acknowledge(actor, cycle.project, [number(stray) for stray in form.getlist("stray")])
+        case "take-issue" if link := getattr(cycle, "issue_link", None):
+            briefs.revise(actor, cycle, Draft(), from_issue=link.url)
+        case deed if deed in desk.DEEDS:
+            desk.act(request, cycle)
+        case deed if deed in reviews.DEEDS:
+            reviews.act(request, cycle)
         case _:
             raise BadInput("Nothing was done. Use one of the buttons.")
 
@@ -124,6 +137,8 @@ def _act(request: Visit, cycle: Cycle) -> None:
 def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab: str) -> dict[str, Any]:
     if tab == "diff":
         return diffs.file_list(request, cycle, verdict)
+    if tab in ("contract", "review"):
+        return (desk if tab == "contract" else reviews).tab(request, cycle)
     if tab == "timeline":
         return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
     if tab == "checks":
@@ -131,7 +146,7 @@ def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab:
         return {"runs": [run_view(run, tail=200_000 // len(checks)) for run in checks], "page": paged(request, earlier)}
     if tab == "prompts":
         return {
-            "prompts": prompt_views(cycle.brief, prompt_setting(cycle.project, cycle.key, cycle.branch)),
+            "prompts": prompt_views(cycle.brief, cycle_setting(cycle)),
             "dispatches": Dispatch.objects.filter(revision__cycle=cycle).select_related("revision").order_by("-id"),
         }
     revisions = list(cycle.revisions.order_by("-number")[:21])

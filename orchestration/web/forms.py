@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 from django import forms
@@ -18,7 +19,7 @@ SUGGESTIONS = {
     "wire": ["Preserve as-is", "Explicit shape change with migration", "N/A"],
     "compatibility": ["Additive only", "Breaking change with a migration note"],
 }
-CHECK_FIELDS = ("directory", "setup", "verify", "when")
+CHECK_FIELDS = ("directory", "setup", "verify", "when", "axis")
 
 
 def line(label: str, hint: str = "", *, mono: bool = False, placeholder: str = "") -> forms.CharField:
@@ -39,6 +40,10 @@ def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, place
         "rows": rows,
     }
     return forms.CharField(label=label, help_text=hint, required=False, widget=forms.Textarea(attributes))
+
+
+def check_fields(check: Check) -> dict[str, str]:
+    return check.model_dump() | {"when": ", ".join(check.when)}
 
 
 class Form(forms.Form):
@@ -64,10 +69,10 @@ class PinningForm(Form):
         for key, axis in contract.AXES.items():
             self.fields[f"axis_{key}"] = line(axis)
             self.fields[f"axis_{key}"].widget.attrs["list"] = f"usual_{key}"
-        self.checks = [check.model_dump() | {"when": ", ".join(check.when)} for check in checks]
+        self.checks = [check_fields(check) for check in checks]
         if data is not None:
             columns = [data.getlist(f"check_{name}") for name in CHECK_FIELDS]
-            self.checks = [dict(zip(CHECK_FIELDS, row, strict=True)) for row in zip(*columns, strict=False)]
+            self.checks = [dict(zip(CHECK_FIELDS, row, strict=True)) for row in zip_longest(*columns, fillvalue="")]
         self.checks = self.checks or [dict.fromkeys(CHECK_FIELDS, "")]
 
     def axes(self) -> list[dict[str, Any]]:

@@ -60,6 +60,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "section": SECTIONS.get(module, module),
         "waiting": cache(Request.objects.filter(state=Request.State.OPEN).count),
         "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
+        "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
         "parts": health.parts,
         "anywhere": ANYWHERE,
     }

@@ -78,7 +78,7 @@ def start_demo(request: Visit) -> HttpResponse:
     project = demo.start_demo(request.actor)
     messages.success(
         request,
-        "A scripted agent has opened four cycles in a small real repository. The worker is checking its claims.",
+        "A scripted agent has opened some cycles in a small real repository. The worker is checking its claims.",
     )
     return redirect(f"/cycles/?project={project.slug}")
 

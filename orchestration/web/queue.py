@@ -17,11 +17,12 @@ from orchestration.queries.gate import verdict_for
 from orchestration.rules.brief import differences
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
-from orchestration.rules.gate import OPERATOR
+from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import count, one_line
 
 from .pages import Visit, number, page, paged
+from .reviews import axis_views
 
 CARDS_A_PAGE = 25
 OPEN_CARDS = 3  # The rest start folded, and load their evidence when they are opened.
@@ -32,6 +33,7 @@ class Card:
     request: Request
     note: str = ""
     option: int = 0  # counted from one
+    confirmed: list[str] = field(default_factory=list)
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -44,12 +46,15 @@ def card(request: Request, typed: QueryDict | None = None, error: str = "", *, u
     made = Card(request, error=error)
     if typed and source:
         made.note, made.option = str(typed.get(f"note-{source}", "")), number(str(typed.get(f"option-{source}")))
-    if unfolded or made.note or error or request.kind == Request.Kind.QUESTION:
+        made.confirmed = typed.getlist(f"confirm-{request.pk}")
+    if unfolded or made.note or error or request.is_question:
         made.details = {"strays": Stray.objects.filter(pk__in=request.strays), **_details(request)}
     return made
 
 
 def _details(request: Request) -> dict[str, Any]:
+    if request.axis and request.cycle:
+        return {"value": request.cycle.brief.contract.get(request.axis, "")}
     if request.revision is None:
         return {}
     brief = request.revision.brief
@@ -69,12 +74,17 @@ def _details(request: Request) -> dict[str, Any]:
             "warnings": command_warnings(brief),
         }
     cycle = access.whole_cycles().get(pk=request.revision.cycle_id)
-    checks = current_checks(cycle)
+    checks, verdict = current_checks(cycle), verdict_for(cycle)
+    reviewing = any(r.key == "review" and not r.through and not r.blocks for r in verdict.requirements)
     return {
+        "axes": axis_views(cycle, granting=True) if reviewing else [],
+        "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
         "brief": brief,
         "cycle": cycle,
         "change": cycle.change,
-        "requirements": [r for r in verdict_for(cycle).requirements if r.key != "accept"],
+        "requirements": [
+            r for r in verdict.requirements if r.key != "accept" and not (reviewing and r.key == "review")
+        ],
         "pleas": Plea.objects.filter(pk__in=request.pleas),
         "warnings": warnings(cycle, checks),
         "isolation": {run.isolation for run in checks} - {""},
@@ -177,6 +187,7 @@ def decide(request: Visit) -> HttpResponse:
                 "option": _option(request, pk) if verb in ("approve", "land") else None,
                 "note": form.get(f"note-{pk}") or (None if one else form.get("note")),
                 "grants": [number(plea) for plea in form.getlist(f"grant-{pk}")],
+                "confirms": form.getlist(f"confirm-{pk}"),
                 "land": verb == "land",
             },
         )

@@ -15,6 +15,8 @@ from .pages import Visit, page, paged
 
 MANUAL = (
     "cycles",
+    "contracts",
+    "drift",
     "projects",
     "landing",
     "records",

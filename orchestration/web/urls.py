@@ -1,13 +1,15 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from . import accounts, briefs, cycles, diffs, pages, projects, queue, reading, records, runs
+from . import accounts, briefs, cycles, desk, diffs, pages, projects, queue, reading, records, runs
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
     path("decide/", queue.decide, name="decide"),
     path("decided/", queue.decided, name="decided"),
     path("requests/<int:number>/", queue.show, name="request"),
+    path("desk/", desk.index, name="desk"),
+    path("projects/<slug:slug>/scope/", desk.scope_preview, name="scope_preview"),
     path("cycles/", cycles.index, name="cycles"),
     path("cycles/new/", briefs.new, name="new_cycle"),
     path("projects/new/", projects.add, name="add_project"),

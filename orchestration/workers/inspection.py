@@ -2,14 +2,18 @@
 
 import secrets
 from contextlib import suppress
+from functools import cache
 
 from orchestration.formats.text import path_text
 from orchestration.git import compare
 from orchestration.models import Cycle, Request, Run
 from orchestration.queries.gate import standing_decisions
 from orchestration.rules import boundary, protected
+from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.brief import Brief
 from orchestration.rules.change import SUBMODULE, FileChange, collisions, edited_tests, without_bookkeeping
+from orchestration.rules.contract import SCOPING, THE_BOUNDARY, is_pinned
+from orchestration.rules.drift import AxisVerdict, judge_axes, judge_strays, literal_scope
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.facts import Change
 from orchestration.rules.globs import Globs
@@ -107,6 +111,27 @@ class Inspection:
             for position, check in enumerate(brief.checks)
             if not check.when or any(map(Globs(check.when).covers, (file.path for file in files)))
         ]
+        self._judge_axes(judged, change)
+
+    def _judge_axes(self, files: list[FileChange], change: Change) -> None:
+        brief, row = self.brief, self.brief.contract.get(SCOPING, "")
+
+        @cache
+        def tree() -> dict[str, str]:
+            return {path_text(path): blob for path, (_, blob) in self.store.entries(change.tree).items()}
+
+        scope = brief.scope or None
+        if not scope and row != THE_BOUNDARY and is_pinned(row):
+            scope = literal_scope(row, [*tree(), *(file.path for file in files)])
+        bounded = brief.path == "lite" and brief.boundary != ANYWHERE
+        change.scoped_by_boundary = not scope and (row == THE_BOUNDARY or bounded)
+        verdicts = judge_axes(brief.rows(), files, self.store.blob, scope, tree)
+        by_axis = {verdict.axis: verdict for verdict in verdicts}
+        if change.scoped_by_boundary:
+            by_axis[SCOPING] = judge_strays(change.outside[:FIRST_PATHS], "the boundary")
+        for axis in filter(None, (brief.checks[position].axis for position in change.checks)):
+            by_axis[axis] = AxisVerdict(axis=axis, outcome="judgement", reason="A command decides this axis.")
+        change.axes = list(by_axis.values())
 
     def _warnings(self, files: list[FileChange], change: Change) -> list[str]:
         found = []

@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from orchestration.actions import runs
 from orchestration.actions.base import enqueue
-from orchestration.models import Cycle, Heartbeat, Mail, Project, Publication, Replay, Run
+from orchestration.models import Cycle, Heartbeat, IssueLink, Mail, Project, Publication, Replay, Run
 from orchestration.rules.errors import GitFailed
+from orchestration.rules.verdict import CLOSED
 
 from .verification import scratch_prefix
 
@@ -35,14 +36,18 @@ def sweep() -> None:
         enqueue("land", project)
     for project in set(Publication.due().values_list("cycle__project", flat=True)):
         enqueue("publish", project)
+    for cycle in Cycle.objects.filter(log_due=True).values_list("pk", flat=True):
+        enqueue("log_repin", cycle)
+    for cycle in (
+        IssueLink.objects.filter(due_at__lte=now).exclude(cycle__stage__in=CLOSED).values_list("cycle", flat=True)[:20]
+    ):
+        enqueue("read_issue", cycle)
     follow_targets(remote=False)
 
 
 def follow_targets(*, remote: bool) -> None:
     """Only where work is under way. Elsewhere the target is read when someone next asks."""
-    busy = Cycle.objects.filter(stage__in=("working", "checking", "review", "accepted", "held")).exclude(
-        submission=None
-    )
+    busy = Cycle.objects.filter(stage__in=("working", "checking", "review", "accepted", "held"))
     for project in Project.objects.filter(pk__in=busy.values("project")):
         if remote != project.repository.startswith("/"):
             enqueue("follow", project.pk)

@@ -27,6 +27,12 @@
     }
   });
 
+  on("click", "[data-fill]", (button) => {
+    const field = button.closest("form").elements[button.dataset.fill];
+    field.value = button.value;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+
   const draftKey = (field) => `draft:${field.dataset.draft}`;
   on("input", "[data-draft]", (field) => sessionStorage.setItem(draftKey(field), field.value));
   // The server shows again whatever it did not take.
@@ -41,7 +47,7 @@
     if (label) label.textContent = ticked ? `${ticked} selected` : "Select all";
   });
 
-  const blank = (check) => check.querySelectorAll("input, textarea").forEach((field) => (field.value = ""));
+  const blank = (check) => check.querySelectorAll("input, textarea, select").forEach((field) => (field.value = ""));
   on("click", "[data-add-check]", (button) => {
     const list = button.form.querySelector(".checks");
     const check = list.appendChild(list.lastElementChild.cloneNode(true));

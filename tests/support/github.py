@@ -18,6 +18,7 @@ class GitHub:
     def __init__(self, remote):
         self.remote = remote
         self.statuses, self.pulls, self.calls = [], [], 0
+        self.issues = {}  # by number: its title, body and the bodies of its comments
         self.troubles = []  # (status, body, headers) to answer the next calls with
 
     def state(self, commit):
@@ -32,6 +33,8 @@ class GitHub:
             return 403, {"message": "Request forbidden by administrative rules."}
         if headers.get("Authorization") != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}
+        if issue := re.fullmatch(r"/api/v3/repos/acme/shop/issues/(\d+)(/comments)?", path):
+            return self.issue(int(issue[1]), issue[2], parse_qs(query))
         route = re.fullmatch(r"/api/v3/repos/acme/shop/(statuses|pulls)(?:/(\w+))?", path)
         if not route:
             return 404, {"message": "Not Found"}
@@ -45,6 +48,18 @@ class GitHub:
         if method == "POST":
             return self.open_pull(body)
         return 200, [p for p in self.pulls if p["state"] == "open" and [f"acme:{p['head']}"] == parse_qs(query)["head"]]
+
+    def issue(self, number, of_comments, query):
+        if number not in self.issues:
+            return 404, {"message": "Not Found"}
+        title, body, comments = self.issues[number]
+        address = f"{self.url}/acme/shop/issues/{number}"
+        if not of_comments:
+            return 200, {"number": number, "title": title, "body": body, "comments": len(comments), "html_url": address}
+        size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
+        usual = {"user": None, "author_association": "NONE", "html_url": address}
+        usual |= dict.fromkeys(("created_at", "updated_at"), "2026-01-01T00:00:00Z")
+        return 200, [usual | {"node_id": f"IC_{text}", "body": text} for text in comments[size * (page - 1) :][:size]]
 
     def post_status(self, commit, status):
         if self.remote.run("cat-file", "-e", commit).returncode:

@@ -109,6 +109,11 @@ class Agent:
         assert result.code == 0, result.err
         return result.json["id"]
 
+    def open_brief(self, text):
+        self.repo.write({".git/brief.yaml": text})
+        result = self.run("open", "-f", ".git/brief.yaml", "--switch")
+        assert result.code == 0, result.err
+
     def submit(self, files=None, *options):
         """Commits the files, if any are given, and returns when the runs have ended."""
         if files is not None:

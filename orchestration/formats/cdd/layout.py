@@ -11,6 +11,7 @@ CLAIM_REQUEST = "CLAIM-REQUEST.yml"
 SCAFFOLD = "gamma-scaffold.md"
 SELF_COHERENCE = "self-coherence.md"
 CLARIFICATION = "gamma-clarification.md"
+COORDINATION = "gamma-coordination.md"
 REVIEW = "beta-review.md"
 REVIEW_REQUEST = "REVIEW-REQUEST.yml"
 OPERATOR_REVIEW = "operator-review.md"
@@ -23,6 +24,7 @@ PURPOSES = {
     CLAIM_REQUEST: "A worker claimed the issue",
     SCAFFOLD: "The coordinator's plan",
     CLARIFICATION: "Pinned or changed after dispatch",
+    COORDINATION: "Skills that changed meanwhile",
     SELF_COHERENCE: "The writer's own account",
     REVIEW: "The review",
     REVIEW_REQUEST: "A person was asked to look",

@@ -1,7 +1,9 @@
 """A cycle's title. The first heading of a record is mostly boilerplate, so labelled lines come first."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from orchestration.formats import markup
 from orchestration.rules.words import one_line
@@ -10,6 +12,7 @@ from .layout import mention
 
 HEADER_LINES = 40
 LONGEST_LINE = 2_000
+EXACT = re.compile(r'---\r?\ntitle: ("[^\n]+")\r?\n---')  # as we export it
 LABEL = re.compile(r"(?:\| )?(issue|cycle|title) ?[:|] ?(.*)", re.IGNORECASE)
 NEW_ITEM = re.compile(r"\s*(?:$|[#|>]|[-*+] |\*\*|---|```|<!--|[\w -]{1,30}:(?:\s|$))")
 QUOTED = re.compile(r'"(.+?)"(?![\w])|“(.+?)”')
@@ -20,6 +23,9 @@ SENTENCE_END = re.compile(r"(?<=[^.]{20})\. (?=[A-Z])")
 
 def read_title(key: str, records: Sequence[str]) -> str:
     """From the first of the records that gives one, or else nothing."""
+    if records and (exact := EXACT.match(records[0])):
+        with suppress(ValueError):
+            return str(json.loads(exact[1], strict=False))
     headers = [[line[:LONGEST_LINE] for line in markup.split_lines(text)[:HEADER_LINES]] for text in records]
     # Cycle 344-b belongs to issue 344.
     number = f"(?:{mention(key)}|{mention(key.partition('-')[0])})"

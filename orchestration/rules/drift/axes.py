@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from .. import boundary
-from ..change import FileChange
+from ..change import FileChange, Violation
 from ..contract import AXES, BINARY, CLI, COMPATIBILITY, DEPENDENCIES, LANGUAGE, SCOPING, WIRE, is_pinned
 from ..globs import Globs
 from ..words import some
@@ -54,8 +54,9 @@ def _unjudgeable(axis: str, row: str) -> AxisVerdict | None:
 def _judge_scope(files: list[FileChange], scope: list[str] | None) -> AxisVerdict:
     if not scope:
         return verdict(SCOPING, "judgement", "Nobody has confirmed globs for this row, so it cannot be checked.")
-    found = [
-        Finding(path=stray.path, message=stray.reason, level="error", version=stray.version)
-        for stray in boundary.violations(files, Globs(scope), Globs([]))
-    ]
-    return weighed(SCOPING, found, "conforms", f"Every changed file is inside {some(scope)}.")
+    return judge_strays(boundary.violations(files, Globs(scope), Globs([])), some(scope))
+
+
+def judge_strays(strays: list[Violation], scope: str) -> AxisVerdict:
+    found = [Finding(path=stray.path, message=stray.reason, level="error", version=stray.version) for stray in strays]
+    return weighed(SCOPING, found, "conforms", f"Every changed file is inside {scope}.")

@@ -1,0 +1,51 @@
+"""Putting a question to a person."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from orchestration.models import Cycle, Project, Request
+from orchestration.rules.chain import digest
+from orchestration.rules.errors import BadInput
+from orchestration.rules.limits import require_within
+from orchestration.rules.roles import READERS, Actor
+
+from . import mail
+from .base import record, writing
+from .settle import require_open
+
+MOST_OPTIONS = 20
+
+
+def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, options: Sequence[str]) -> Request:
+    actor.require_role("ask a question", *READERS)
+    question, options = cleaned(question, options)
+    subject = digest([project.folder, cycle and cycle.key, question, options])
+    with writing():
+        if cycle:
+            require_open(Cycle.objects.get(pk=cycle.pk))
+        fields = {"kind": Request.Kind.QUESTION, "text": question, "options": options}
+        request, new = put(actor, project, cycle, f"question:{subject}", subject, fields)
+        if new:
+            record(actor, "request.opened", "asked a question", cycle or project, request=request.pk, note=question)
+    return request
+
+
+def cleaned(question: str, options: Sequence[str]) -> tuple[str, list[str]]:
+    question, options = question.strip(), list(dict.fromkeys(filter(None, map(str.strip, options))))
+    require_within("note", question + "".join(options), field="question")
+    if not question:
+        raise BadInput("The question is empty. Say what you need to know.", field="question")
+    if len(options) > MOST_OPTIONS:
+        raise BadInput(f"A question can have {MOST_OPTIONS} options, and this has {len(options)}.", field="options")
+    return question, options
+
+
+def put(
+    actor: Actor, project: Project, cycle: Cycle | None, key: str, subject: str, fields: dict[str, Any]
+) -> tuple[Request, bool]:
+    """The same question, asked again while it is open, joins the open one. The caller holds the write lock."""
+    defaults = {"cycle": cycle, "subject": subject, "asked_by": actor.name, **fields}
+    request, new = Request.objects.get_or_create(project=project, key=key, state=Request.State.OPEN, defaults=defaults)
+    if new:
+        mail.request_opened(request)
+    return request, new

@@ -1,0 +1,117 @@
+"""The contract row by row, the prompts, and the cycle as protocol files."""
+
+from typing import Any
+
+from ninja import Router
+from pydantic import BaseModel, Field
+
+from orchestration.actions import briefs, desk, export
+from orchestration.models import Dispatch
+from orchestration.queries import access
+from orchestration.queries.desk import rows
+from orchestration.queries.issues import issue
+from orchestration.rules.brief import Why
+from orchestration.rules.conventions import Strict
+
+from .auth import Call
+from .cycles import status
+from .requests import request_out
+from .schemas import CycleOut, Items, RequestOut
+
+router = Router(tags=["contracts"])
+
+
+class RowOut(BaseModel):
+    axis: str
+    value: str
+    pinned: bool
+    source: str
+    convention: str
+    request: int | None = Field(description="Its open escalation.")
+    question: str = Field(description="What δ is asking the coordinator.")
+
+
+class PinIn(Strict):
+    axis: str
+    value: str | None = Field(None, description="Leave it out to take the project's convention.")
+    was: str | None = Field(None, description="The value that you saw. Without it, a pinned row needs a `reason`.")
+    reason: str = ""
+    affects: str = ""
+    scope: list[str] | None = None
+    save: bool = Field(False, description="Also make it the project's convention. Only a person can.")
+
+
+class RowQuestionIn(Strict):
+    axis: str
+    question: str = ""
+
+
+class EscalationIn(RowQuestionIn):
+    options: list[str] = []
+    affects: str = ""
+
+
+@router.get("/cycles/{id}/rows", response=Items[RowOut])
+def list_rows(request: Call, id: str, project: str = "") -> Any:
+    """The seven rows, each with where its value came from."""
+    items = rows(access.cycle(request.auth, id, project))
+    return {"items": items, "count": len(items)}
+
+
+@router.post("/cycles/{id}/rows", response=CycleOut)
+def pin_row(request: Call, id: str, data: PinIn, project: str = "") -> Any:
+    """Pin one row. A contract owner's token can only fill an unpinned row from the conventions."""
+    cycle, why = access.cycle(request.auth, id, project), Why(data.reason, data.affects)
+    desk.pin(request.auth, cycle, data.axis, data.value, why, was=data.was, scope=data.scope, save=data.save)
+    return status(request, id, project)
+
+
+@router.post("/cycles/{id}/escalations", response=RequestOut)
+def escalate_row(request: Call, id: str, data: EscalationIn, project: str = "") -> Any:
+    """Put an unpinned or unworkable row to the operator, whose answer pins it."""
+    cycle = access.cycle(request.auth, id, project)
+    return request_out(desk.escalate(request.auth, cycle, data.axis, data.question, data.options, data.affects))
+
+
+@router.post("/cycles/{id}/rows/questions", response=CycleOut)
+def ask_coordinator(request: Call, id: str, data: RowQuestionIn, project: str = "") -> Any:
+    """Ask the coordinator what an unpinned row was meant to be."""
+    desk.ask_coordinator(request.auth, access.cycle(request.auth, id, project), data.axis, data.question)
+    return status(request, id, project)
+
+
+@router.get("/cycles/{id}/issue", response=dict[str, Any])
+def get_issue(request: Call, id: str, project: str = "") -> Any:
+    """The cycle's issue and plan, with notes and pins as comments, in the shape that `gh issue view` prints."""
+    return issue(access.cycle(request.auth, id, project))
+
+
+@router.post("/cycles/{id}/prompts/{role}", response=dict[str, str])
+def dispatch(request: Call, id: str, role: str, project: str = "") -> Any:
+    """The prompt for a role, kept as it was handed out. Refused while a row is unpinned or the plan unapproved."""
+    text = briefs.dispatch(request.auth, access.cycle(request.auth, id, project), role)
+    return {"id": id, "role": role, "prompt": text}
+
+
+@router.get("/cycles/{id}/prompts", response=Items[dict[str, Any]])
+def list_prompts(request: Call, id: str, project: str = "") -> Any:
+    """Every prompt that was handed out, exactly as it was, oldest first."""
+    sent = Dispatch.objects.filter(revision__cycle=access.cycle(request.auth, id, project)).order_by("id")
+    items = [
+        {
+            "role": each.role,
+            "revision": each.revision.number,
+            "prompt": each.prompt,
+            "by": each.by,
+            "at": each.created_at,
+        }
+        for each in sent.select_related("revision")
+    ]
+    return {"items": items, "count": len(items)}
+
+
+@router.post("/cycles/{id}/export", response=Items[dict[str, Any]])
+def export_records(request: Call, id: str, project: str = "") -> Any:
+    """The cycle as `.cdd` files, each a path and its entries, for the caller to write."""
+    items = [record._asdict() for record in export.hand_over(request.auth, access.cycle(request.auth, id, project))]
+    return {"items": items, "count": len(items)}

@@ -1,0 +1,90 @@
+"""The contract as δ sees it: each row with its history, and what the agents should be told."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from orchestration.formats.text import path_text
+from orchestration.git.store import Store
+from orchestration.models import Cycle, Dispatch, Event, Project, Request
+from orchestration.rules.contract import AXES, is_pinned
+from orchestration.rules.globs import Globs
+
+PINNED, RAISED, SKILLS_CHANGED = "row.pinned", "row.raised", "skills.changed"
+MOST_NEWS = 10
+
+
+def in_flight(cycle: Cycle) -> bool:
+    """Whether the writer has started."""
+    return bool(cycle.submission_id) or Dispatch.objects.filter(revision__cycle=cycle, role="writer").exists()
+
+
+def log(cycle: Cycle) -> QuerySet[Event]:
+    return Event.objects.filter(cycle_id=cycle.pk, kind__in=(PINNED, RAISED, SKILLS_CHANGED))
+
+
+def news(cycle: Cycle) -> list[str]:
+    """What changed under the writer's feet since it last submitted."""
+    if cycle.landed or cycle.log_due:
+        return []
+    events = log(cycle).filter(at__gt=cycle.submission.created_at) if cycle.submission else log(cycle)
+    return [
+        pin_text(event) if event.kind == PINNED else f"{event.actor} {event.text}. Read that again."
+        for event in events
+        if event.kind == SKILLS_CHANGED or event.data.get("repin")
+    ][-MOST_NEWS:]
+
+
+def pin_text(event: Event) -> str:
+    why = (
+        f" {name.capitalize()}: {event.data[name].rstrip('.')}." for name in ("reason", "affects") if event.data[name]
+    )
+    return f"{event.actor} {event.text}.{''.join(why)}"
+
+
+def rows(cycle: Cycle) -> list[dict[str, Any]]:
+    usual = cycle.project.conventions.contract
+    pins = {event.data["axis"]: event for event in log(cycle).filter(kind=PINNED)}
+    escalated = dict(
+        cycle.requests.filter(kind=Request.Kind.ESCALATION, state=Request.State.OPEN).values_list("axis", "pk")
+    )
+    found = []
+    for key, axis in AXES.items():
+        value = cycle.brief.contract.get(axis, "")
+        source = "the project's conventions" if value == usual.get(axis) else f"the brief, by {cycle.opened_by}"
+        if pin := pins.get(axis):
+            source = f"{pin.data['source'] or 'typed'}, by {pin.actor}"
+        found.append(
+            {
+                "key": key,
+                "axis": axis,
+                "value": value,
+                "pinned": is_pinned(value),
+                "source": source if is_pinned(value) else "",
+                "convention": usual[axis] if is_pinned(usual.get(axis, "")) else "",
+                "request": escalated.get(axis),
+                "question": cycle.asked_rows.get(axis, ""),
+            }
+        )
+    return found
+
+
+class Coverage(NamedTuple):
+    files: list[str]
+    unused: list[str]  # patterns that cover no file yet
+
+
+def target_paths(project: Project) -> list[str]:
+    return _paths(project.store.path, project.target_tip)
+
+
+@lru_cache(maxsize=1)  # A live preview asks at every keystroke.
+def _paths(store: Path, commit: str) -> list[str]:
+    return [path_text(path) for path in Store(store).entries(commit)]
+
+
+def coverage(project: Project, patterns: list[str]) -> Coverage:
+    globs = Globs(patterns)
+    return Coverage([path for path in target_paths(project) if globs.covers(path)], globs.unused())

@@ -1,0 +1,170 @@
+"""The requirements that a machine settles, from what the workers saw."""
+
+from dataclasses import replace
+
+from .boundary import ANYWHERE
+from .change import Violation
+from .contract import SCOPING
+from .facts import Change, CheckFacts, Facts, RunFacts
+from .requirement import OPERATOR, WORKER, WRITER, Requirement, Status, with_waivers
+from .words import count, duration, one_line, short, some
+
+EVIDENCE = ("change", "boundary", "protected", "drift", "verify")
+WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.RUNNING, Status.WAITING, Status.WAIVED, Status.PASS)
+ENDINGS = {"timed_out": "ran out of time", "cancelled": "was cancelled", "lost": "lost its worker"}
+
+
+def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
+    def headed_by(first: Requirement, status: Status, reason: str) -> list[Requirement]:
+        return [first, *(Requirement(key, status, reason) for key in EVIDENCE[1:])]
+
+    run, change = facts.inspection, facts.change
+    if not facts.commit:
+        action = f"do the work, then run `cyclegate submit {facts.cycle} --wait`"
+        first = Requirement("change", Status.WAITING, "nothing submitted yet", WRITER, action)
+        return headed_by(first, Status.WAITING, "needs a submission")
+    if facts.unreadable:
+        first = Requirement("change", Status.UNKNOWN, facts.unreadable, OPERATOR, "make the repository readable")
+        return headed_by(first, Status.UNKNOWN, "needs the change")
+    if facts.unsubmitted_parents:
+        reason = f"is judged on top of cycle {some(facts.unsubmitted_parents)}, which has no clean submission yet"
+        return headed_by(Requirement("change", Status.WAITING, reason), Status.WAITING, "needs the change")
+    if facts.stale:
+        # When only the target moved, a failure stands and is never retried unasked, unless the target had it too.
+        excused = {check.position for check in facts.checks if check.run and check.run.fails_on_target}
+        reason = f"the {facts.stale} changed since this was checked"
+        return [
+            r
+            if facts.stale == "target" and r.blocks and not (r.checks and set(r.checks) <= excused)
+            else Requirement(r.key, Status.STALE, reason)
+            for r in evidence(replace(facts, stale=""), may_run)
+        ]
+    if run is None or run.active:
+        first = Requirement("change", Status.RUNNING, "merging with the target", WORKER, "finish the checks")
+        return headed_by(first, Status.WAITING, "needs the change")
+    if change is None:
+        first = Requirement("change", Status.UNKNOWN, _unfinished("the merge", run), WRITER, _rerun(facts))
+        return headed_by(first, Status.UNKNOWN, "needs the change")
+    if change.conflicts:
+        reason = f"conflicts with the target in {some(change.conflicts)}"
+        action = "merge or rebase onto the target, resolve the conflict"
+        return headed_by(
+            Requirement("change", Status.FAIL, reason, WRITER, action), Status.WAITING, "needs a clean merge"
+        )
+
+    behind = f", {count(change.behind, 'commit')} behind the target" if change.behind else ""
+    first = Requirement("change", Status.PASS, f"{count(change.file_count, 'file')}, merges cleanly{behind}")
+    if not change.file_count:
+        reason = f"{short(facts.commit)} changes nothing against the target"
+        first = Requirement("change", Status.FAIL, reason, WRITER, "commit the work", waivable=True)
+    within = "no boundary was set" if facts.boundary == ANYWHERE else f"all inside {some(facts.boundary)}"
+    return [
+        first,
+        judge_paths("boundary", change.outside, facts, within, "a wider boundary"),
+        judge_paths("protected", change.protected, facts, "no protected file touched", "a waiver"),
+        _drift(change, facts, may_run),
+        _verify(facts, may_run),
+    ]
+
+
+def judge_paths(key: str, found: list[Violation], facts: Facts, fine: str, exception: str) -> Requirement:
+    if not found:
+        return Requirement(key, Status.PASS, fine)
+    waived = {item: waiver for waiver in facts.waivers if waiver.requirement == key for item in waiver.paths.items()}
+    left = [violation for violation in found if (violation.path, violation.version) not in waived]
+    if not left:
+        waiver = waived[found[0].path, found[0].version]
+        reason = f"{some([v.path for v in found])}: waived by {waiver.by}: {one_line(waiver.reason)}"
+        return Requirement(key, Status.WAIVED, reason)
+    names = list(dict.fromkeys(violation.path for violation in left))
+    if len({violation.reason for violation in left}) == 1 and len(left) > 1:
+        reason = f"each of {some(names, 10)} {left[0].reason}"
+    else:
+        reason = some([f"{violation.path} {violation.reason}" for violation in left], 10)
+    action = f"undo the change to {some(names)} or ask for {exception} (`cyclegate exception`)"
+    return Requirement(key, Status.FAIL, reason, WRITER, action, tuple(left), waivable=True)
+
+
+def drifting(change: Change, axis: str = "") -> list[Violation]:
+    """Scoping that is held to the boundary is left to that requirement, so that one fault needs one waiver."""
+    return [
+        Violation(found.path, f"{f'(line {found.line}) ' if found.line else ''}{found.message}", found.version)
+        for verdict in change.axes
+        if axis in ("", verdict.axis) and not (verdict.axis == SCOPING and change.scoped_by_boundary)
+        for found in verdict.findings
+        if found.level == "error"
+    ]
+
+
+def _drift(change: Change, facts: Facts, may_run: bool) -> Requirement:
+    commands = [check for check in facts.checks if check.axis]
+    decided = {check.axis for check in commands}
+    unsure = sum(verdict.outcome == "judgement" and verdict.axis not in decided for verdict in change.axes)
+    fine = f"none found; {unsure} of the 7 axes can only be judged by reading" if unsure else "all 7 axes conform"
+    exception = "a new pin (`cyclegate escalate`) or a waiver"
+    results = [judge_paths("drift", drifting(change), facts, fine, exception)]
+    if commands:
+        results.append(judge_commands("drift", commands, facts, may_run))
+    return min(results, key=lambda result: WORST_FIRST.index(result.status))
+
+
+def _verify(facts: Facts, may_run: bool) -> Requirement:
+    if checks := [check for check in facts.checks if not check.axis]:
+        return judge_commands("verify", checks, facts, may_run)
+    reason = "no check covers the changed files" if facts.has_commands else "there is no verification command"
+    action = "give the brief a command, or waive this"
+    return Requirement("verify", Status.UNKNOWN, reason, OPERATOR, action, waivable=True)
+
+
+def judge_commands(key: str, checks: list[CheckFacts], facts: Facts, may_run: bool = True) -> Requirement:
+    if not may_run:
+        return Requirement(key, Status.WAITING, "runs once the brief is pinned and approved")
+    results = [with_waivers(replace(_check(c, facts), key=key, checks=(c.position,)), facts) for c in checks]
+    worst = min(results, key=lambda result: WORST_FIRST.index(result.status))
+    alike = [result.reason for result in results if result.status == worst.status]
+    total = f"{len(alike)} of {len(results)} checks: " if len(results) > 1 else ""
+    at_fault = tuple(result.checks[0] for result in results if result.waivable)
+    return replace(worst, reason=total + some(alike, 2), checks=at_fault)
+
+
+def _check(check: CheckFacts, facts: Facts) -> Requirement:
+    name = f"`{one_line(check.command, 80)}`" + (f" in {check.directory}" if check.directory else "")
+    name += f" for {check.axis}" if check.axis else ""
+    run = check.run
+    if run is None or run.active:
+        state = "is running" if run and run.state == "running" else "is queued"
+        return Requirement("verify", Status.RUNNING, f"{name} {state}", WORKER, "finish the checks")
+    if run.state != "done":
+        return Requirement("verify", Status.UNKNOWN, _unfinished(name, run), WRITER, _rerun(facts), waivable=True)
+    ending = f"exited {run.exit_code} in {duration(run.seconds)}"
+    if run.passed:
+        flaky = f"; flaky: passed on attempt {run.attempt} after failing" if run.failed_before else ""
+        uncounted = "" if check.axis else ", tests not counted"
+        return Requirement("verify", Status.PASS, f"{name} {ending}{uncounted}{flaky}")
+    if run.failed_step in ("start", "setup"):
+        name = f"the {'set-up' if run.failed_step == 'setup' else 'service start'} for {name}"
+    claim = (
+        f" (you reported {facts.claimed_exit})"
+        if not check.axis and facts.claimed_exit not in (None, run.exit_code)
+        else ""
+    )
+    reason = f"{name} {ending}{claim}{_on_target(run.on_target)}; log: `cyclegate log {facts.cycle}`"
+    action = "fix what fails"
+    if run.fails_on_target:
+        action += ", or wait for the target to be mended, or ask for a waiver (`cyclegate exception`)"
+    return Requirement("verify", Status.FAIL, reason, WRITER, action, waivable=True)
+
+
+def _on_target(run: RunFacts | None) -> str:
+    if run is None or run.state != "done":
+        return ""
+    return "; it passes on the target" if run.passed else "; it also fails on the target"
+
+
+def _unfinished(name: str, run: RunFacts) -> str:
+    ending = ENDINGS.get(run.state, "could not be done")
+    return f"{name} {ending}" + (f": {run.problem}" if run.problem else "")
+
+
+def _rerun(facts: Facts) -> str:
+    return f"remove the cause, then run `cyclegate rerun {facts.cycle}`"
