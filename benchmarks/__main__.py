@@ -1,6 +1,7 @@
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -51,8 +52,10 @@ class Bench:
     def memory(self, case: str) -> None:
         time.sleep(5)
         supervisor = psutil.Process(self.server.process.pid)
-        total = sum(process.memory_info().rss for process in (supervisor, *supervisor.children()))
-        report("memory", case, total / 1e6, 300, "mb")
+        sizes = [process.memory_full_info() for process in (supervisor, *supervisor.children())]
+        report("memory", f"{case}, sum of RSS", sum(size.rss for size in sizes) / 1e6, 300, "mb")
+        if sys.platform == "linux":  # PSS counts a shared page once, where RSS counts it in each process.
+            report("memory", f"{case}, sum of PSS", sum(size.pss for size in sizes) / 1e6, 300, "mb")
 
     def commit(self) -> str:
         return self.repo.commit({f"bench/{time.time_ns()}.md": "One line.\n"})
@@ -80,14 +83,18 @@ class Bench:
         head = self.repo.tip()
         for number in range(CYCLES - 1):
             draft = {"title": f"Piece of work {number}", "path": "full" if number % 10 == 1 else "lite"}
+            draft["contract"] = {"language": "TBD"} if number % 10 == 2 else {}
             cycle = self.operator.api("POST", "cycles", draft)["id"]
             if number % (CYCLES // SUBMITTED) == 0:
                 self.operator.api("POST", f"cycles/{cycle}/submissions", {"commit": head})
         eventually(lambda: not self.operator.api("GET", "cycles?stage=checking")["count"], 600)
 
     def pages(self) -> None:
-        tabs = (f"/projects/shop/cycles/1/{tab}/" for tab in ("diff", "brief", "prompts", "checks", "timeline"))
-        lists = ("/", "/cycles/", "/cycles/?q=work+99&stage=all", "/decided/", "/mail/")
+        tabs = (
+            f"/projects/shop/cycles/1/{tab}/"
+            for tab in ("brief", "contract", "prompts", "diff", "checks", "review", "timeline")
+        )
+        lists = ("/", "/desk/", "/records/", "/cycles/", "/cycles/?q=work+99&stage=all", "/decided/", "/mail/")
         for path in (*lists, *tabs, "/cycles/new/", "/projects/shop/", "/settings/", "/api/v1/cycles"):
             get = self.operator.http.get
             report("page", path, median_ms(lambda get=get, path=path: get(path).raise_for_status(), 30), 50)
@@ -95,6 +102,9 @@ class Bench:
     def status(self) -> None:
         report("status", "whole `cyclegate status 1`", median_ms(lambda: self.cli("status", "1")["id"], 30), 150)
         report("status", "the same, found from the branch", median_ms(lambda: self.cli("status")["id"], 30), 150)
+
+    def offline(self) -> None:
+        report("scan", "whole `cyclegate scan`", median_ms(lambda: self.cli("scan")["cycles"], 5), 5_000)
 
 
 def main() -> None:
@@ -106,12 +116,13 @@ def main() -> None:
         server = Server(Path(folder) / "server").start()
         try:
             bench = Bench(server, repo)
-            bench.memory("all processes, idle")
+            bench.memory("idle")
             bench.verify()
             bench.fill()
             bench.pages()
             bench.status()
-            bench.memory(f"all processes, idle after {CYCLES:,} cycles")
+            bench.offline()
+            bench.memory(f"idle after {CYCLES:,} cycles")
         finally:
             server.stop()
     Path(__file__).with_name("results.json").write_text(json.dumps(results, indent=2) + "\n")

@@ -31,7 +31,8 @@ def repin(agent, value="Only tenacity"):
 
 
 def test_an_agent_as_contract_owner_fills_from_conventions_and_never_guesses(unpinned, agent, owner, operator):
-    assert "Language: not pinned" in operator.page("/desk/") and agent.run("prompt").code == 1
+    assert "Language: not pinned" in (page := operator.page("/desk/")) and "<title>Desk" in page
+    assert agent.run("prompt").code == 1
     assert owner.run("pin", "language", "Go").code == 1
     assert owner.run("pin", "wire", "--convention", "--reason", "Why not").code == 1
     assert [owner.run("pin", axis, "--convention").code for axis in ("language", "dependencies")] == [0, 0]

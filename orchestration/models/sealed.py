@@ -4,14 +4,15 @@ import base64
 import json
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from orchestration.rules.errors import Refused
 
 
-def _cipher() -> Fernet:
+def _cipher() -> Any:
+    from cryptography.fernet import Fernet  # It costs each process 6 MB, and many servers hold no secret.
+
     key = salted_hmac("cyclegate.sealed", "", settings.SECRET_KEY, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))
 
@@ -21,7 +22,11 @@ def seal(value: Any) -> str:
 
 
 def unseal(sealed: str, empty: Any) -> Any:
+    if not sealed:
+        return empty
+    from cryptography.fernet import InvalidToken
+
     try:
-        return json.loads(_cipher().decrypt(sealed)) if sealed else empty
+        return json.loads(_cipher().decrypt(sealed))
     except InvalidToken:
         raise Refused("A stored secret was encrypted under another secret key. Put the old key back.") from None

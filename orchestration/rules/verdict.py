@@ -67,7 +67,7 @@ def judge(facts: Facts) -> Verdict:
     if first.key == "review":
         return Verdict(requirements, "review", "waiting", first.actor, first.action)
     if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
-        return Verdict(requirements, "checking", "waiting", WORKER, f"carry on by itself ({first.key}: {first.reason})")
+        return Verdict(requirements, "checking", "waiting", WORKER, f"goes on by itself ({first.reason})")
     return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))
 
 

@@ -50,7 +50,12 @@ class Child:
             env = os.environ | {"CYCLEGATE_SUPERVISED": "1", "CYCLEGATE_SOCKET": str(self.listener.fileno())}
             # A session of its own, so that Ctrl-C reaches only us, and we stop them in order.
             self.process = subprocess.Popen(
-                part_command(self.name), env=env, stdin=subprocess.PIPE, pass_fds=shared, start_new_session=True
+                part_command(self.name),
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=shared,
+                start_new_session=True,
             )
             self.started = now
 
@@ -75,6 +80,7 @@ def serve(port: int) -> int:
     require_recent_git()
     home = data_home()
     os.environ |= {"CYCLEGATE_PORT": str(port), "CYCLEGATE_HOME": str(home)}
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # By default glibc keeps a heap for each of our many threads.
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())

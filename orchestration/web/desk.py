@@ -29,8 +29,8 @@ def index(request: Visit) -> HttpResponse:
     escalated = Request.objects.filter(kind=Request.Kind.ESCALATION, state=Request.State.OPEN).values_list(
         "cycle", "axis"
     )
-    waiting = [(cycle, _waiting_rows(cycle, [axis for of, axis in escalated if of == cycle.pk])) for cycle in shown]
-    context = {"page": shown, "waiting": waiting, "projects": access.projects(request.actor)}
+    cycles = [(cycle, _waiting_rows(cycle, [axis for of, axis in escalated if of == cycle.pk])) for cycle in shown]
+    context = {"page": shown, "cycles": cycles, "projects": access.projects(request.actor)}
     return render(request, "desk/index.html", context)
 
 

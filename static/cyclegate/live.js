@@ -9,6 +9,8 @@
   const subjects = (region) => [...region.querySelectorAll("[data-subject]")].map((node) => node.dataset.subject);
 
   if (document.body.dataset.url) history.replaceState(null, "", document.body.dataset.url);
+  // It has brought the tab into view. Left in the address, it would scroll past the answer to the next form.
+  if (location.hash === "#tabs") addEventListener("load", () => history.replaceState(null, "", location.pathname + location.search));
 
   function version(region) {
     return region.dataset.version ?? region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|>[^<]*<\/time>/g, "");
