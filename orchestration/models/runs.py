@@ -59,6 +59,8 @@ class Run(models.Model):
     isolation = models.CharField(max_length=8, blank=True)
     toolchain = models.JSONField(default=list)
     notes = models.JSONField(default=list)
+    # {ran, failed, skipped, source}; or {problem} if a declared report cannot be used; or null if not counted.
+    tests = models.JSONField(null=True)
     result = models.JSONField(null=True)
 
     class Meta:

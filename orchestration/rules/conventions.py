@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from . import protected
 from .change import BOOKKEEPING
@@ -84,12 +84,15 @@ class Check(Strict):
     when: list[str] = []  # Run only if the change touches one of these. Empty means always.
     axis: str = ""  # The contract axis that this decides, if it is not one of the tests.
 
+    junit: str = ""  # a report that the command writes, from its folder. It must be fresh, and show no failure.
+    min_tests: int = Field(1, ge=0)  # Where tests can be counted, fewer than this is not a pass.
+
     @field_validator("axis")
     @classmethod
     def _axis(cls, value: str) -> str:
         return value and full_name(value)
 
-    @field_validator("directory")
+    @field_validator("directory", "junit")
     @classmethod
     def _directory(cls, value: str) -> str:
         return inner_path(value, "checks")
