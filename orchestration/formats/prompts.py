@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
+from typing import NamedTuple
 
 from orchestration.rules.brief import Brief
 from orchestration.rules.contract import is_pinned
@@ -70,3 +72,32 @@ def _terms(brief: Brief, setting: Setting) -> list[str]:
     for check in brief.checks:
         lines.append(f"Verify{f' (in {check.directory})' if check.directory else ''}: {check.verify}")
     return [*lines, f"Submit: cyclegate submit {setting.cycle} --wait"]
+
+
+class Asked(NamedTuple):
+    number: int
+    severity: str
+    uncertain: bool
+    location: str
+    text: str
+
+
+def repair(project: str, cycle: str, branch: str, brief: Brief, faults: list[str], findings: list[Asked]) -> str:
+    """For the writer who did the work, and already has its first prompt."""
+    lines = [
+        f"Cycle {cycle} of {project} was sent back. Repair it on {branch}, inside {', '.join(brief.boundary)}.",
+        "",
+    ]
+    lines += [f"- {fault}" for fault in faults]
+    for found in findings:
+        doubt = ", uncertain" if found.uncertain else ""
+        lines += [
+            "",
+            f"Finding {found.number} ({found.severity}{doubt}) at {found.location}:",
+            indent(found.text, "    "),
+        ]
+    lines += ["", f"When the repair is committed: cyclegate submit {cycle} --wait"]
+    if findings:
+        lines[-1] += " --fixed N,N"
+        lines.append(f'To leave one as it is: cyclegate findings {cycle} --decline N "Why"')
+    return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Decision, Plea, Request, Waiver
-from .reviews import Review
+from .reviews import Finding, ItemVerdict, Review, Viewed
 from .runs import LogChunk, Run
 
 __all__ = [
@@ -16,8 +16,10 @@ __all__ = [
     "Decision",
     "Dispatch",
     "Event",
+    "Finding",
     "Heartbeat",
     "IssueLink",
+    "ItemVerdict",
     "LogChunk",
     "Mail",
     "Plea",
@@ -34,5 +36,6 @@ __all__ = [
     "Stray",
     "Submission",
     "Token",
+    "Viewed",
     "Waiver",
 ]

@@ -1,0 +1,83 @@
+"""A cycle's findings, each where its lines are now. This runs git, so keep it out of transactions."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from orchestration.formats import prompts
+from orchestration.formats.text import path_text
+from orchestration.git import compare
+from orchestration.git.lines import hunks
+from orchestration.git.store import Store
+from orchestration.models import Cycle, Finding
+from orchestration.rules.change import SUBMODULE
+from orchestration.rules.findings import Hunk, follow, location
+from orchestration.rules.roles import Actor
+from orchestration.rules.verdict import Verdict
+
+
+class Placed(NamedTuple):
+    finding: Finding
+    path: str
+    line: int
+    end_line: int
+    outdated: bool  # Its lines were changed or removed. `line` is then where they used to be.
+
+    @property
+    def location(self) -> str:
+        side = " (before the change)" if self.finding.side == "old" else ""
+        return location(self.path, self.line, self.end_line) + side
+
+
+def placed(cycle: Cycle, actor: Actor | None = None) -> list[Placed]:
+    """Those that were sent, and the actor's own drafts."""
+    visible = ~Q(state=Finding.State.DRAFT) | Q(by=actor.name if actor else "")
+    return [_place(cycle, finding) for finding in cycle.findings.filter(visible)]
+
+
+def _place(cycle: Cycle, finding: Finding) -> Placed:
+    as_written = Placed(finding, finding.path, finding.line, finding.end_line, False)
+    change = cycle.last_merge.change if cycle.last_merge else None
+    if change is None:
+        return as_written
+    store, tree = cycle.project.store.path, change.tree if finding.side == "new" else change.base
+    blobs = blobs_of(store, tree)
+    path = finding.path if finding.path in blobs else _moves(store, finding.tree, tree).get(finding.path)
+    if path is None or path not in blobs:
+        return as_written._replace(outdated=True)
+    edits = _hunks(store, finding.blob, blobs[path]) if finding.blob != blobs[path] else []
+    return Placed(finding, path, *follow(edits, finding.line, finding.end_line))
+
+
+@lru_cache(maxsize=4)
+def blobs_of(store: Path, tree: str) -> dict[str, str]:
+    return {path_text(path): blob for path, (mode, blob) in Store(store).entries(tree).items() if mode != SUBMODULE}
+
+
+@lru_cache(maxsize=16)
+def _moves(store: Path, old: str, new: str) -> dict[str, str]:
+    return {before: after for after, before in compare.renames(Store(store), old, new).items()}
+
+
+@lru_cache(maxsize=256)
+def _hunks(store: Path, old: str, new: str) -> list[Hunk]:
+    return hunks(Store(store), old, new)
+
+
+def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:
+    """All that a request for changes asks of the writer. Empty when there is no such request."""
+    if not any(
+        r.key in ("review", "accept") and r.status == "fail" and r.actor == "writer" for r in verdict.requirements
+    ):
+        return ""
+    faults = [f"{r.key}: {r.reason}" for r in verdict.requirements if r.blocks]
+    listed = [
+        prompts.Asked(
+            each.finding.number or 0, each.finding.severity, each.finding.uncertain, each.location, each.finding.text
+        )
+        for each in placed(cycle)
+        if each.finding.state == Finding.State.OPEN
+    ]
+    return prompts.repair(cycle.project.slug, cycle.key, cycle.branch, cycle.brief, faults, listed)
