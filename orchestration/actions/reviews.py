@@ -51,7 +51,7 @@ def write(actor: Actor, cycle: Cycle, judgement: Judgement, note: str) -> Review
     assert cycle.change
     data = judgement.model_dump()
     text = f"reviewed {short(cycle.head)}: {VERDICTS[judgement.verdict]}"
-    record(actor, "review.given", text, cycle, commit=cycle.head, note=note, **data)
+    event = record(actor, "review.given", text, cycle, commit=cycle.head, note=note, **data)
     return cycle.reviews.create(
         revision=cycle.revision,
         identity=cycle.change.identity,
@@ -59,4 +59,6 @@ def write(actor: Actor, cycle: Cycle, judgement: Judgement, note: str) -> Review
         judgement_data=data,
         note=note.strip(),
         by=actor.name,
+        token_id=actor.token_id,
+        event=event.number,
     )

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from . import accounts, briefs, cycles, desk, diffs, pages, projects, queue, reading, records, runs
+from . import accounts, briefs, cycles, desk, diff_urls, pages, projects, queue, reading, records, runs
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -15,7 +15,7 @@ urlpatterns = [
     path("projects/new/", projects.add, name="add_project"),
     path("projects/<slug:slug>/", projects.show, name="project"),
     path("projects/<slug:slug>/conventions/", projects.conventions, name="conventions"),
-    path("projects/<slug:slug>/lines/", diffs.lines, name="lines"),
+    *diff_urls.urlpatterns,
     path("projects/<slug:slug>/cycles/<key>/", cycles.show, name="cycle"),
     path("projects/<slug:slug>/cycles/<key>/edit/", briefs.edit, name="edit_brief"),
     path("projects/<slug:slug>/cycles/<key>/<slug:tab>/", cycles.show, name="cycle_tab"),
