@@ -112,6 +112,7 @@ class RunOut(BaseModel):
     isolation: str
     toolchain: list[str]
     notes: list[str]
+    tests: dict[str, Any] | None = None  # {ran, failed, skipped, source} or {problem}; null if not counted
     current: bool
 
 
