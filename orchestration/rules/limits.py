@@ -33,6 +33,7 @@ LIMITS = {
     "check_time": Limit(24 * 3600, "seconds", "A check's time limit"),
     "git_time": Limit(1_800, "seconds", "One git command"),
     "log": Limit(64 * MIB, "bytes", "The stored output of a run"),
+    "ledger": Limit(64 * MIB, "bytes", "A ledger file"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 
