@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from importlib import import_module
+from itertools import pairwise
 
 from orchestration.rules.errors import BadInput, Problem
 
@@ -44,6 +45,8 @@ def main() -> int:
         complain(f"error: {problem.message}")
         if "--json" in sys.argv:
             print(json.dumps({"ok": False, "error": {"code": problem.code, "message": problem.message}}))
+        if ("check", "model") in pairwise(sys.argv):  # For that check, 2 means that another model answered.
+            return 3
         return FAILED if problem.status in (403, 409) else CANNOT_JUDGE
     except KeyboardInterrupt:
         return 130
