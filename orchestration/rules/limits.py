@@ -34,6 +34,7 @@ LIMITS = {
     "git_time": Limit(1_800, "seconds", "One git command"),
     "log": Limit(64 * MIB, "bytes", "The stored output of a run"),
     "ledger": Limit(64 * MIB, "bytes", "A ledger file"),
+    "junit": Limit(256 * MIB, "bytes", "The JUnit reports of a run"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

@@ -1,0 +1,1 @@
+"""What the known test runners print, read as it streams by."""
