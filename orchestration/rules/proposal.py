@@ -62,7 +62,7 @@ def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
     checks = [
         *map(_python, python),
         *(check for module in node if (check := _node(module))),
-        *(Check(directory=m.directory, verify="go test -count=1 ./...") for m in modules("go.mod", nested=True)),
+        *_go(modules("go.mod", nested=True), paths),
         *map(_rust, modules("Cargo.toml")),
     ][: limit("checks")] or _without_manifest(Module("", tree, read_file), ours)
     programs = sorted(_programs(ours, read_file), key=len)  # The main one tends to have the shortest name.
@@ -170,6 +170,24 @@ def _npm_scripts(module: Module, name: str, seen: set[str]) -> Iterator[str]:
         inner = entry.partition("#scripts.")[2]
         if inner and inner not in seen:
             yield from _npm_scripts(module, inner, seen)
+
+
+def _go(modules: list[Module], paths: list[str]) -> Iterator[Check]:
+    """A module without tests is still worth compiling, so its check asks for none."""
+    roots = {posixpath.dirname(path) for path in paths if posixpath.basename(path) == "go.mod"}
+    tested = set()
+    for path in paths:
+        if path.endswith("_test.go"):
+            folder, name = posixpath.split(path)
+            while not (ignored := name.startswith((".", "_")) or name in ("testdata", "vendor")):
+                if not folder or folder in roots:
+                    break
+                folder, name = posixpath.split(folder)
+            if not ignored:
+                tested.add(folder)
+    for module in modules:
+        least = int(module.directory in tested)
+        yield Check(directory=module.directory, verify="go test -count=1 ./...", min_tests=least)
 
 
 def _rust(module: Module) -> Check:
