@@ -36,6 +36,7 @@ def _out(run: Run, current: bool) -> dict[str, Any]:
         "isolation",
         "toolchain",
         "notes",
+        "tests",
     )
     return {name: getattr(run, name) for name in plain} | {
         "command": run.check_data.get("verify"),

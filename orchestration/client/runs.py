@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from orchestration.formats import ansi
 from orchestration.rules.errors import NotFound, Refused
+from orchestration.rules.tally import described
 from orchestration.rules.words import count, duration, short
 
 from .api import Api
@@ -52,9 +53,8 @@ def _ending(run: Document) -> str:
         if run["state"] == "done"
         else run["state"].replace("_", " ")
     )
-    details = filter(
-        None, (ending, run["problem"], run["isolation"] and f"isolation {run['isolation']}", *run["toolchain"])
-    )
+    isolation = run["isolation"] and f"isolation {run['isolation']}"
+    details = filter(None, (ending, described(run["tests"]), run["problem"], isolation, *run["toolchain"]))
     return "\n".join(
         [f"== {'; '.join(details)}", *(f"note: {note}" for note in (*run["notes"], run["remedy"]) if note)]
     )

@@ -39,6 +39,7 @@ URL_PASSWORD = re.compile(r"://(?:[^\s/:@]*:([^\s/@]+)|([^\s/:@]{16,}):?)@")
 ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""")
 SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH|PRIVATE|DSN", re.IGNORECASE)
 LONG_VALUE = 16
+GO_SETTINGS = ".go-env"
 
 
 def variables(run_id: int, path: list[Path], home: Path, temporary: Path, cache: Path) -> dict[str, str]:
@@ -50,7 +51,7 @@ def variables(run_id: int, path: list[Path], home: Path, temporary: Path, cache:
         "PYTHONUSERBASE": str(Path.home() / ".local"),
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "UV_LINK_MODE": "copy",
-        "GOFLAGS": "-modcacherw",
+        "GOENV": str(home / GO_SETTINGS),
         "CI": "true",
         "PATH": os.pathsep.join(map(str, path)),
         "HOME": str(home),
@@ -58,6 +59,12 @@ def variables(run_id: int, path: list[Path], home: Path, temporary: Path, cache:
         "CYCLEGATE_RUN_ID": str(run_id),
         "PORT": str(free_port()),
     }
+
+
+def furnish(home: Path) -> None:
+    # `go test` names its tests only when verbose. Unlike -v, -test.v leaves `go build` and `go run` quiet. It is in a
+    # file because Makefiles paste the GOFLAGS variable into `go build`, which would refuse it there.
+    (home / GO_SETTINGS).write_text("GOFLAGS=-modcacherw -test.v\n")
 
 
 def certificate_files() -> list[Path]:

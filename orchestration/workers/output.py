@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Callable, Iterable
+from secrets import token_hex
 
 from orchestration.rules.limits import KIB, MIB, limit, setting_name
 
@@ -10,9 +11,29 @@ CHUNK = 64 * KIB
 SHORTEST_SECRET = 4  # Masking anything shorter would hide ordinary text, and protect nothing.
 
 
+class Section:
+    """The part of the output between two marks, which goes to a reader as well. The marks themselves go nowhere."""
+
+    def __init__(self, read: Callable[[bytes], None]):
+        self.mark = f"\x1e{token_hex(16)}"
+        self.held = b""
+        self._read, self._marks = read, 0
+
+    def unmarked(self, data: bytes) -> bytes:
+        mark = self.mark.encode()
+        data = self.held + data
+        cut = len(data) - _overlap(data, mark)
+        self.held, pieces = data[cut:], data[:cut].split(mark)
+        for marks, piece in enumerate(pieces, self._marks):
+            if marks == 1:
+                self._read(piece)
+        self._marks += len(pieces) - 1
+        return b"".join(pieces)
+
+
 class Output:
-    def __init__(self, store: Callable[[str], None], secrets: Iterable[str]):
-        self._store = store
+    def __init__(self, store: Callable[[str], None], secrets: Iterable[str], section: Section | None = None):
+        self._store, self._section = store, section
         lines = {line.strip().encode() for secret in secrets for line in secret.splitlines()}
         self._secrets = sorted((line for line in lines if len(line) >= SHORTEST_SECRET), key=len, reverse=True)
         self._tail_size = min(limit("log") // 2, 4 * MIB)
@@ -22,7 +43,7 @@ class Output:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     def write(self, data: bytes) -> None:
-        data = self._held + data
+        data = self._held + (self._section.unmarked(data) if self._section else data)
         # What might be the first half of a secret waits for the next piece, and so does a secret that overlaps it.
         cut = len(data) - max((_overlap(data, secret) for secret in self._secrets), default=0)
         for secret in self._secrets if cut < len(data) else ():
@@ -53,7 +74,7 @@ class Output:
             self._store(text[start : start + CHUNK])
 
     def close(self) -> None:
-        self._keep(self.masked(self._held))
+        self._keep(self.masked(self._held + (self._section.held if self._section else b"")))
         if self._omitted:
             self._head += f"\n[{self._omitted:,} bytes left out; the limit is {setting_name('log')}]\n".encode()
         self._head += self._tail

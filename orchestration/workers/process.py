@@ -12,6 +12,7 @@ from shlex import quote
 
 from orchestration.rules.conventions import Check, Conventions
 
+from . import pytest_record
 from .output import CHUNK, Output
 from .toolchains import version_commands
 
@@ -24,21 +25,32 @@ def grace(conventions: Conventions) -> int:
     return 30 if conventions.stop else 2
 
 
-def script(check: Check, conventions: Conventions, work: Path, report: Path) -> str:
-    """One shell for all steps, so that a service outlives the command that started it. Its exit code is the verdict."""
+def script(check: Check, conventions: Conventions, work: Path, report: Path, plugins: Path, mark: str) -> str:
+    """One shell for all steps, so that a service outlives the command that started it. Its exit code is the verdict.
+
+    It prints `mark` where the verification command's output begins, and again if other output follows.
+    """
 
     def step(name: str, command: str, directory: str) -> str:
         return f"step {name} {quote(str(work / directory))} {quote(command)}" if command else ":"
 
     asks = "".join(f"{ask} | head -n 1; " for ask in version_commands(f"{check.setup}\n{check.verify}"))
+    # File times are coarse, and a report from the set-up must be older than the start of the next step.
+    pause = "sleep 0.02" if check.junit else ":"
+    counting = (
+        f"PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{quote(str(plugins / pytest_record.WHEEL))} "
+        f"{pytest_record.VARIABLE}={quote(str(report / pytest_record.RECORD))}"
+    )
     return f"""{{
 # Standard input closes when the worker wants this to stop, or dies.
 exec 3<&0 </dev/null
 {{ read -r -u 3; trap '' TERM; kill -TERM 0; sleep {grace(conventions)}; kill -KILL 0; }} >/dev/null 2>&1 &
 exec 3<&-
 step() {{
+  [ "$1" != stop ] || printf %s {quote(mark)}
   printf '\\033[36m$ %s\\033[0m\\n' "$3"
   [ "$1" = stop ] || echo "$1" >{quote(str(report / "step"))}
+  [ "$1" != verify ] || printf %s {quote(mark)}
   (cd "$2" && exec bash -e -o pipefail -c "$3")
 }}
 finish() {{ {step("stop", conventions.stop, "")}; }}
@@ -48,7 +60,8 @@ trap 'exit 143' TERM
 if [ -d "$GOCACHE" ]; then go clean -testcache >/dev/null 2>&1 || GOCACHE=$TMPDIR/go-build; fi
 {step("start", conventions.start, "")} || exit
 {step("setup", check.setup, check.directory)} || exit
-{step("verify", check.verify, check.directory)}
+{pause}
+{"" if check.junit else counting} {step("verify", check.verify, check.directory)}
 exit
 }}
 """

@@ -19,7 +19,8 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.words import duration, one_line, some
 
 from . import environment, process, sandbox, toolchains
-from .output import Output
+from .counting import Counting
+from .output import Output, Section
 
 shutting_down = threading.Event()
 
@@ -60,7 +61,9 @@ class Verification:
         checkout = Checkout(self.project.store, self.project.source, self.run.commit, self.scratch)
         checkout.create(objects_at=self.seen("objects"))
         self._copy_in(checkout.path)
-        output, code, stopped = self._execute()
+        environment.furnish(self.scratch / "home")
+        counting = Counting(self.check, checkout.path, self.scratch / "script", self.scratch / "report")
+        output, code, stopped = self._execute(counting.section)
 
         step, versions = self._reported("step"), self._reported("versions")
         notes = checkout.notes[:10] + self._editable_installs()
@@ -74,6 +77,10 @@ class Verification:
             return stopped, observed | {"problem": "the worker was stopped"}
         if not step:
             return Run.State.ERROR, observed | {"problem": "the commands could not be started; the log says why"}
+        if step == "verify" and (tests := counting.result(code)):
+            if "problem" in tests:  # It may name a file that the command made.
+                tests["problem"] = output.masked(tests["problem"].encode()).decode()
+            observed["tests"] = tests
         return Run.State.DONE, observed | {"exit_code": code, "failed_step": step[:16] if code else ""}
 
     def _require_surroundings(self) -> None:
@@ -99,8 +106,9 @@ class Verification:
             with source.open(errors="replace") as file:
                 self.masked += environment.secrets_in(file.read(1_000_000))
 
-    def _execute(self) -> tuple[Output, int, str]:
-        text = process.script(self.check, self.conventions, self.seen("work"), self.seen("report"))
+    def _execute(self, section: Section) -> tuple[Output, int, str]:
+        work, report, plugins = map(self.seen, ("work", "report", "script"))
+        text = process.script(self.check, self.conventions, work, report, plugins, section.mark)
         (self.scratch / "script/run").write_text(text)
         argv = [shutil.which("bash") or "bash", str(self.seen("script") / "run")]
         temporary = self.scratch / "tmp"
@@ -112,7 +120,7 @@ class Verification:
         env = environment.variables(self.run.pk, self.path, self.seen("home"), temporary, self.seen("cache"))
         env |= self.conventions.variables | self.secrets
         self.masked += environment.passwords_in([*os.environ.values(), *env.values()])
-        output = Output(lambda chunk: runs.append_log(self.run, chunk), self.masked)
+        output = Output(lambda chunk: runs.append_log(self.run, chunk), self.masked, section)
         deadline = time.monotonic() + self.conventions.timeout
 
         def stop() -> str:
