@@ -77,6 +77,11 @@ def test_pytest_is_counted_however_it_is_run(counted, verify):
     assert counted(verify, {"test_a.py": HEAD + PASSES + SKIPS}) == (1, 0, 1)
 
 
+def test_a_makefiles_default_for_pythonpath_still_applies(counted):
+    files = {"Makefile": f"export PYTHONPATH ?= src\ntest:\n\t{PYTEST}\n", "test_a.py": "import new\n" + HEAD + PASSES}
+    assert counted("make test", files) == (1, 0, 0)
+
+
 def test_a_nested_pytest_is_not_counted(counted, isolation):
     nested = f"    def test_nested(self): assert subprocess.run('{PYTEST} inner.py'.split()).returncode == 1\n"
     assert counted(f"{PYTEST} -s", {"test_a.py": HEAD + nested, "inner.py": HEAD + FAILS}) == (1, 0, 0)
@@ -98,6 +103,11 @@ def test_several_runners_add_up_and_the_count_is_shown(counted, agent, operator)
     assert counted(f"{PYTEST} && {UNITTEST}", {"test_a.py": HEAD + PASSES + SKIPS}) == (2, 0, 2)
     assert "2 tests ran, 2 skipped (from pytest and unittest's output)" in agent.log()
     assert "2 tests ran, 2 skipped (from pytest" in operator.page(Run.objects.get(kind="verify").get_absolute_url())
+
+
+def test_a_run_without_tests_does_not_look_green(counted, operator):
+    counted(UNITTEST, {"test_a.py": HEAD + SKIPS})
+    assert '"status fail">exit 0, too few tests' in operator.page(Run.objects.get(kind="verify").get_absolute_url())
 
 
 def test_only_the_verification_command_is_counted(counted, checked, repo):  # noqa: F811

@@ -23,7 +23,8 @@ class Counting:
         self._check, self._records, self._transcript = check, records, Transcript()
         self._reports = Reports(work, check) if check.junit else None
         self.section = Section((lambda _: None) if check.junit else self._transcript.write)
-        pytest_record.offer(plugins)
+        if not check.junit and pytest_record.is_welcome(check, work):
+            pytest_record.offer(plugins)
 
     def result(self, exit_code: int) -> dict[str, Any] | None:
         if self._reports:

@@ -37,10 +37,7 @@ def script(check: Check, conventions: Conventions, work: Path, report: Path, plu
     asks = "".join(f"{ask} | head -n 1; " for ask in version_commands(f"{check.setup}\n{check.verify}"))
     # File times are coarse, and a report from the set-up must be older than the start of the next step.
     pause = "sleep 0.02" if check.junit else ":"
-    counting = (
-        f"PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{quote(str(plugins / pytest_record.WHEEL))} "
-        f"{pytest_record.VARIABLE}={quote(str(report / pytest_record.RECORD))}"
-    )
+    wheel, record = quote(str(plugins / pytest_record.WHEEL)), quote(str(report / pytest_record.RECORD))
     return f"""{{
 # Standard input closes when the worker wants this to stop, or dies.
 exec 3<&0 </dev/null
@@ -61,7 +58,8 @@ if [ -d "$GOCACHE" ]; then go clean -testcache >/dev/null 2>&1 || GOCACHE=$TMPDI
 {step("start", conventions.start, "")} || exit
 {step("setup", check.setup, check.directory)} || exit
 {pause}
-{"" if check.junit else counting} {step("verify", check.verify, check.directory)}
+[ ! -e {wheel} ] || export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{wheel} {pytest_record.VARIABLE}={record}
+{step("verify", check.verify, check.directory)}
 exit
 }}
 """

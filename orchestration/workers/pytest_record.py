@@ -6,6 +6,8 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestration.rules.conventions import Check
+from orchestration.rules.limits import MIB
 from orchestration.rules.tally import Tally
 
 # Found through PYTHONPATH alone, so a command that replaces that variable loses the plugin and breaks nothing.
@@ -13,6 +15,8 @@ from orchestration.rules.tally import Tally
 WHEEL = "cyclegate_count-1-py3-none-any.whl"
 VARIABLE = "CYCLEGATE_PYTEST_RECORD"
 RECORD = "pytest"
+# Ways to give PYTHONPATH a value only where it has none.
+DEFAULTED = re.compile(r'PYTHONPATH[ \t]{0,40}\?=|\$\{PYTHONPATH:?[-=][^}]|(?:ifndef |-z "?\$\{?)PYTHONPATH')
 FINISHED = re.compile(rb"finished (\d{1,12}) (\d{1,12}) (\d{1,12})\n")
 
 
@@ -21,6 +25,16 @@ class Sessions:
     started: int = 0
     finished: int = 0
     tally: Tally = field(default_factory=Tally)
+
+
+def is_welcome(check: Check, work: Path) -> bool:
+    """Not if our PYTHONPATH would keep the command, or a script or Makefile that it names, from setting its own."""
+    texts = [check.verify]
+    for path in (work / name for name in check.judges()):
+        if os.path.isfile(path) and path.resolve().is_relative_to(work.resolve()):
+            with path.open(errors="replace") as file:
+                texts.append(file.read(MIB))
+    return not any(map(DEFAULTED.search, texts))
 
 
 def offer(folder: Path) -> None:
