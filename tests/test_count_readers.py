@@ -1,18 +1,24 @@
 """The readers of JUnit reports and of what runners print. The samples are cut down from the real tools' output."""
 
+import re
 import time
 import tracemalloc
 from itertools import chain, pairwise, repeat
+from urllib.parse import urlencode
 from xml.sax.saxutils import escape
 
 import pytest
+from django.http import QueryDict
+from django.template.loader import render_to_string
 from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestration.formats import junit
 from orchestration.formats.runners.transcript import Transcript
+from orchestration.rules.conventions import Check
 from orchestration.rules.proposal import propose
 from orchestration.rules.tally import Tally
+from orchestration.web.forms import PinningForm
 from orchestration.workers.counting import observed
 from orchestration.workers.output import Output, Section
 from orchestration.workers.pytest_record import Sessions
@@ -196,3 +202,10 @@ def test_a_go_module_without_tests_is_proposed_with_no_least_number():
     paths = ["go.mod", "testdata/x_test.go", "_old/x_test.go", "api/go.mod", "api/v1/a_test.go", "tools/go.mod"]
     checks = propose(paths, lambda path: b"").checks
     assert {check.directory: check.min_tests for check in checks} == {"": 0, "api": 1, "tools": 0}
+
+
+@pytest.mark.parametrize("check", [Check(verify="a"), Check(verify="a", junit="out/*.xml", min_tests=0)])
+def test_the_form_keeps_a_checks_report_and_least_number(check):
+    page = render_to_string("parts/checks.html", {"form": PinningForm(None, {}, {}, [check])})
+    data = QueryDict(urlencode([("check_verify", "a"), *re.findall(r'name="(check_\w+)" value="([^"]*)"', page)]))
+    assert PinningForm(data, {}, {}, []).typed_checks() == [check]

@@ -19,7 +19,7 @@ SUGGESTIONS = {
     "wire": ["Preserve as-is", "Explicit shape change with migration", "N/A"],
     "compatibility": ["Additive only", "Breaking change with a migration note"],
 }
-CHECK_FIELDS = ("directory", "setup", "verify", "when", "axis")
+CHECK_FIELDS = ("directory", "setup", "verify", "when", "axis", "junit", "min_tests")
 
 
 def line(label: str, hint: str = "", *, mono: bool = False, placeholder: str = "") -> forms.CharField:
@@ -43,7 +43,8 @@ def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, place
 
 
 def check_fields(check: Check) -> dict[str, str]:
-    return check.model_dump() | {"when": ", ".join(check.when)}
+    least = "" if check.min_tests == 1 else str(check.min_tests)
+    return check.model_dump() | {"when": ", ".join(check.when), "min_tests": least}
 
 
 class Form(forms.Form):
@@ -91,4 +92,5 @@ class PinningForm(Form):
         return {axis: self.cleaned_data[f"axis_{key}"] for key, axis in contract.AXES.items()}
 
     def typed_checks(self) -> list[Check]:
-        return [parse(Check, row) for row in self.checks if any(value.strip() for value in row.values())]
+        rows = [row for row in self.checks if any(value.strip() for value in row.values())]
+        return [parse(Check, row | {"min_tests": row["min_tests"].strip() or 1}) for row in rows]
