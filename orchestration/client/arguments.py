@@ -156,7 +156,8 @@ def _contract_commands(group: Any) -> None:
     add("--confirm", action="append", default=[], metavar="AXES", help="axes that you checked, separated by commas")
     add("--drift", action="append", default=[], nargs=2, metavar=("AXIS", "WHY"), help="an axis that is departed from")
     add("--note", default="", metavar="TEXT")
-    _command(group, "diff", "diffs.diff", "Print the change that is being judged, as a patch.", cycle=True)
+    diff = _command(group, "diff", "diffs.diff", "Print the change that is being judged, as a patch.", cycle=True)
+    diff.add_argument("--text", action="store_true", help="also print the lines of files that hold NUL bytes")
     _command(group, "export", "desk.export", "Write a cycle's records under .cdd/ in this checkout.", cycle=True)
 
 

@@ -29,6 +29,7 @@ LIMITS = {
     "files": Limit(100_000, "files", "A change"),
     "commits": Limit(20_000, "commits", "A submission"),
     "diff": Limit(20 * MIB, "bytes", "A file whose diff is shown"),
+    "patch": Limit(64 * MIB, "bytes", "A patch from the API"),
     "highlight": Limit(MIB, "bytes", "A highlighted file"),
     "check_time": Limit(24 * 3600, "seconds", "A check's time limit"),
     "git_time": Limit(1_800, "seconds", "One git command"),
