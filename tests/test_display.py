@@ -1,6 +1,5 @@
 """What the reviewer sees is what is there, and nothing that an agent wrote can act."""
 
-import html
 import re
 
 import pytest
@@ -9,27 +8,13 @@ from django.utils import timezone
 
 from orchestration.models import Mail
 
+from .support.diffs import lines_of, patch_of, paths, rows
 from .support.servers import Mailbox
 
 PAYLOAD = (
     '<button hx-post="/decide/" hx-trigger="load">Approve</button><svg onload=alert(1)>'
     "![x](http://evil.example/x.png) [y](javascript:alert(1)) \x1b[8m"
 )
-
-
-def lines_of(operator, path, query=""):
-    page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
-    address = re.search(rf'>{re.escape(path)}</span>.*?hx-get="([^"]+)"', page, re.DOTALL)[1]
-    return operator.page(html.unescape(address) + query)
-
-
-def rows(fragment):
-    found = re.findall(
-        r'<tr class="(\w+)"><td class="no">(\d*)</td><td class="no">(\d*)</td><td class="code">(.*?)</td>', fragment
-    )
-    return [
-        (kind, old, new, html.unescape(re.sub("<[^>]+>", "", code))) for kind, old, new, code in found if kind != "hunk"
-    ]
 
 
 def test_the_diff_is_highlighted_with_out_of_bounds_files_first(agent, operator):
@@ -60,6 +45,7 @@ def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator,
     fragment = lines_of(operator, "src/a.py")
     assert "invisible or direction-changing" in fragment
     assert [row[2:] for row in rows(fragment)][2:4] == [("3", "admin⟨U+202E⟩ = 1⟨U+200B⟩␍"), ("4", "last = 4")]
+    assert "No newline at end of file" in fragment
     assert repo.git("grep", "-n", "last") == "src/a.py:4:last = 4"
     for path in ("/", "/cycles/", "/projects/shop/cycles/1/", "/mail/"):
         page = operator.page(path)
@@ -71,16 +57,16 @@ def test_a_violation_in_the_last_of_5000_files_comes_first(agent, operator):
     assert result.requirement("boundary")["paths"] == ["zzz/last.txt"]
     page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
     assert "5,000 files" in page and page.index("zzz/last.txt") < page.index("src/0.txt")
-    assert "src/999.txt" in operator.page("/projects/shop/cycles/1/diff/?page=50")
+    assert paths(operator, "?page=50")[-1] == "src/999.txt"
 
 
 def test_a_long_diff_says_what_is_folded_and_offers_the_patch(agent, operator, monkeypatch):
     agent.work({"src/long.txt": "".join(f"{number}\n" for number in range(1, 2_501))})
-    assert "More lines follow" in lines_of(operator, "src/long.txt")
-    assert rows(lines_of(operator, "src/long.txt", "&start=2000"))[-1][2:] == ("2500", "2500")
+    assert "500 changed lines are not shown yet" in lines_of(operator, "src/long.txt")
+    assert rows(lines_of(operator, "src/long.txt", "&rows=2000-2500"))[-1][2:] == ("2500", "2500")
     monkeypatch.setenv("CYCLEGATE_LIMIT_DIFF", "100")
     assert "Download the patch" in lines_of(operator, "src/long.txt")
-    assert lines_of(operator, "src/long.txt", "&raw").endswith("+2500\n")
+    assert patch_of(operator, lines_of(operator, "src/long.txt")).endswith("+2500\n")
 
 
 def test_a_change_over_the_limit_is_unknown(agent, monkeypatch):
@@ -109,7 +95,7 @@ def test_a_payload_in_every_agent_field_is_inert_text(connect, operator, worker,
     pages = [operator.page(path) for path in ("/", "/cycles/", "/mail/", "/projects/shop/", *tabs)]
     for page in [
         *pages,
-        lines_of(operator, html.escape(name).replace("\x1b", '<mark class="unseen">⟨U+001B⟩</mark>')),
+        lines_of(operator, name),
         *Mail.objects.values_list("html", flat=True),
     ]:
         assert not re.search(r'<svg|<i>|<button hx-post|<img[^>]*evil|href="javascript', page)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestration.formats import ansi, patch, prompts
+from orchestration.formats import ansi, prompts
 from orchestration.formats.brief_file import read_brief
 from orchestration.formats.text import HIDDEN, path_text
 from orchestration.rules import contract, protected
@@ -263,14 +263,6 @@ def test_terminal_output_keeps_only_colours(output):
 def test_different_paths_stay_different(one, other):
     assert (path_text(one) == path_text(other)) == (one == other)
     assert path_text(b"\\xff") != path_text(b"\xff")
-
-
-@given(st.text("ab'\"#<&\\ \n\r\x0c\u2028"), st.sampled_from(["a.py", "a.js", "a.md", "a.html", "a.yaml"]))
-def test_highlighting_never_changes_the_text_or_its_lines(text, name):
-    source = text.split("\n")
-    lines = patch.highlighted(name, text, len(source))
-    shown = [re.sub(r'<span class="t\w">|</span>', "", line) for line in lines or []]
-    assert lines is None or shown[: len(source)] == [patch.visible_html(line.removesuffix("\r")) for line in source]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Merging and comparing trees, without a checkout."""
 
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from orchestration.formats.text import path_text
 from orchestration.rules.change import LINK, FileChange, without_bookkeeping
@@ -11,6 +11,7 @@ from orchestration.rules.words import short
 from .repo import Repo, split0
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
+DIFF_TREES = ("diff-tree", "-r", "--find-renames", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
 
 
 class Merge(NamedTuple):
@@ -71,8 +72,42 @@ def alike(repo: Repo, one: str | None, other: str, bookkeeping: list[str]) -> bo
 
 def renames(repo: Repo, old: str, new: str) -> dict[str, str]:
     """New name to old name, for display only."""
-    fields = split0(repo.run(*DIFF_TREE, "--find-renames", "--diff-filter=R", old, new).stdout)
-    return {path_text(after): path_text(before) for before, after in zip(fields[1::3], fields[2::3], strict=True)}
+    return {file.path: old_path for file, old_path in shown(repo, old, new) if file.status == "R"}
+
+
+class Shown(NamedTuple):
+    """A file as a reader sees it, where a move is one entry."""
+
+    file: FileChange
+    old_path: str  # differs from the file's path after a move
+
+
+def shown(repo: Repo, old: str, new: str) -> list[Shown]:
+    """For display only. What is judged is `changes`."""
+    fields, found = iter(split0(repo.run(*DIFF_TREE, "--find-renames", old, new).stdout)), []
+    for info in fields:
+        old_mode, new_mode, old_blob, new_blob, status = info[1:].decode().split()
+        old_path = path_text(next(fields))
+        path = path_text(next(fields)) if status[0] == "R" else old_path
+        found.append(Shown(FileChange(path, status[0], old_mode, new_mode, old_blob, new_blob), old_path))
+    require_within("files", len(found))
+    return found
+
+
+def line_counts(repo: Repo, old: str, new: str) -> dict[str, tuple[int, int] | None]:
+    """Lines added and removed, by the paths of `shown`. None for a file that holds NUL bytes."""
+    fields = iter(split0(repo.run(*DIFF_TREES, "-z", "--numstat", old, new).stdout))
+    found: dict[str, tuple[int, int] | None] = {}
+    for field in fields:
+        added, removed, path = field.split(b"\t", 2)
+        if not path:  # The two names of a move follow.
+            _, path = next(fields), next(fields)
+        found[path_text(path)] = None if added == b"-" else (int(added), int(removed))
+    return found
+
+
+def write_patch(repo: Repo, old: str, new: str, sink: IO[bytes], *options: str) -> None:
+    repo.run(*DIFF_TREES, "--patch", "--full-index", *options, old, new, sink=sink)
 
 
 def touched_in_history(repo: Repo, target: str, head: str) -> set[str]:
@@ -80,13 +115,13 @@ def touched_in_history(repo: Repo, target: str, head: str) -> set[str]:
     return {path_text(path) for path in split0(repo.run("log", *options, f"{target}..{head}").stdout)}
 
 
-def patch(repo: Repo, old_blob: str, new_blob: str) -> bytes:
+def patch(repo: Repo, old_blob: str, new_blob: str, *options: str) -> bytes:
     """The difference between two blobs as text, whatever the repository's attributes or a NUL byte say."""
     blobs = [
         blob if blob.strip("0") else repo.text("hash-object", "-w", "-t", "blob", "--stdin")
         for blob in (old_blob, new_blob)
     ]
-    return repo.run("diff", "--text", "--no-ext-diff", "--no-textconv", "--no-color", *blobs).stdout
+    return repo.run("diff", "--text", "--no-ext-diff", "--no-textconv", "--no-color", *options, *blobs).stdout
 
 
 class Step(NamedTuple):

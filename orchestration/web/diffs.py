@@ -1,171 +1,193 @@
-"""The diff: a complete list of files with the risky ones first, each loading its lines when it comes into view."""
+"""The diff page: every file in a tree, and a page of them with the risky ones first. Their lines come later."""
 
 import posixpath
-from collections import Counter
-from itertools import islice
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import urlsplit
 
-from django.http import HttpResponse
-from django.shortcuts import render
-from django.utils.safestring import mark_safe
+from django.contrib import messages
+from django.core.paginator import Paginator
 
-from orchestration.formats import patch
-from orchestration.formats.text import HIDDEN
-from orchestration.git import compare
-from orchestration.git.repo import is_commit_id
+from orchestration.formats.text import path_text, visible_line
+from orchestration.git import blobs
 from orchestration.git.store import Store
-from orchestration.models import Cycle, Project
-from orchestration.queries import access
-from orchestration.rules.change import ABSENT, LINK, SUBMODULE, FileChange, without_bookkeeping
-from orchestration.rules.errors import BadInput, Problem
-from orchestration.rules.limits import limit
-from orchestration.rules.verdict import Verdict
+from orchestration.models import Cycle, Finding, Project
+from orchestration.queries import changed_files, comparisons, findings
+from orchestration.queries.changed_files import Listed
+from orchestration.queries.comparisons import Comparison
+from orchestration.rules import risk
+from orchestration.rules.change import ABSENT, LINK, SUBMODULE
+from orchestration.rules.errors import Problem
+from orchestration.rules.findings import SEVERITIES
+from orchestration.rules.verdict import CLOSED, Verdict
 
-from .pages import Visit, number, page, paged
+from . import diff_files
+from .pages import Visit, number
 
 FILES_A_PAGE = 100
-ROWS_A_PAGE = 2_000
-FLAGS = ("outside the boundary", "protected", "edited test", "", "bookkeeping")  # in the order shown
+FIRST_ROWS = 60  # a screenful, sent with the page
 VERBS = {"A": "added", "D": "deleted", "T": "type changed"}
 KINDS = {LINK: "link", SUBMODULE: "submodule", "100755": "executable", "100644": "file"}
+REQUIREMENTS = {risk.OUTSIDE: "boundary", risk.PROTECTED: "protected", risk.DRIFTS: "drift"}
 
 
-class Entry(NamedTuple):
-    path: str
-    flag: str
-    waived: bool
-    facts: list[str]
-    query: str  # for its lines; empty when there are none to show
+class Marks(NamedTuple):
+    """What people have added to a diff."""
+
+    waived: set[tuple[str, str]]  # flag and path
+    viewed: set[tuple[str, str]]  # path and version
+    notes: list[findings.Placed]
 
 
 def file_list(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
-    change = cycle.change
-    if change is None:
+    change, actor = cycle.change, request.actor
+    if change is None or cycle.submission is None:
         return {"change": None}
-    store = cycle.project.store
+    newest = cycle.submission.number
+    first, last = number(request.GET.get("from")), number(request.GET.get("to")) or newest
     since_judged = bool(change.earlier and request.GET.get("since"))
-    start = change.earlier if since_judged else change.base
+    reviewed = comparisons.last_reviewed(cycle, actor) if newest > 1 else 0
+    context = {
+        "change": change,
+        "submissions": cycle.submissions.order_by("number").values("number", "commit") if newest > 1 else [],
+        "first": first,
+        "last": last,
+        "reviewed": reviewed if reviewed < newest else 0,
+        "since_judged": since_judged,
+        "partial": since_judged or first or last != newest,
+        "jump": _came_for_the_diff(request),
+        "severities": SEVERITIES,
+    }
     try:
-        files, renamed = _changes(store, start, change.tree)
+        sides = Comparison(change.earlier, change.tree) if since_judged else comparisons.between(cycle, first, last)
+        faults = changed_files.faults_of(change)
+        files = changed_files.listed(cycle.project.store, sides.old, sides.new, cycle.brief.bookkeeping, faults)
+        viewed = set(cycle.viewed.filter(by=actor.name).values_list("path", "version"))
+        marks = Marks(_waived(verdict, faults), viewed, findings.placed(cycle, actor))
+        # Findings are placed in the present change, so their numbers hold only for a side that is part of it.
+        present = [
+            side for side, same in (("old", sides.old == change.base), ("new", sides.new == change.tree)) if same
+        ]
+        return (
+            context
+            | _listing(request, cycle.project, sides, files, marks)
+            | {"present": present, "commentable": verdict.stage not in CLOSED, "drafts": _drafts(marks.notes)}
+        )
     except Problem as problem:
-        return {"change": change, "problem": problem.message}
-    flags = _bookkeeping(files, cycle.brief.bookkeeping)
-    flags |= dict.fromkeys(change.edited_tests, FLAGS[2])
-    flags |= {v.path: flag for flag, found in ((FLAGS[1], change.protected), (FLAGS[0], change.outside)) for v in found}
-    failing = {violation.path for requirement in verdict.requirements for violation in requirement.paths}
-    judged = not cycle.landed and all(
-        r.status in ("pass", "fail", "waived") for r in verdict.requirements if r.key == "boundary"
-    )
-    settled = set(flags) - failing if judged else set()
-    return {"change": change, "since_judged": since_judged} | _listing(request, files, renamed, flags, settled)
+        return context | {"problem": problem.message}
 
 
 def between(request: Visit, project: Project, base: str, head: str) -> dict[str, Any]:
-    """The same list for any two commits, with nothing judged."""
+    """The same page for any two commits, with nothing judged."""
     try:
-        files, renamed = _changes(project.store, base, head)
+        files = changed_files.listed(project.store, base, head, project.conventions.bookkeeping, {})
+        return _listing(request, project, Comparison(base, head), files, Marks(set(), set(), []))
     except Problem as problem:
         return {"problem": problem.message}
-    return _listing(request, files, renamed, _bookkeeping(files, project.conventions.bookkeeping), set())
 
 
-def _changes(store: Store, old: str, new: str) -> tuple[list[FileChange], dict[str, str]]:
-    files = compare.changes(store, old, new)
-    return files, compare.renames(store, old, new) if {"A", "D"} <= {file.status for file in files} else {}
+def _came_for_the_diff(request: Visit) -> bool:
+    """Then the page opens at the diff. After a form, it stays at the top, where the answer is."""
+    again = urlsplit(request.headers.get("Referer", "")).path == request.path and not request.GET
+    return (
+        request.method == "GET" and request.path.endswith("/diff/") and not again and not messages.get_messages(request)
+    )
 
 
-def _bookkeeping(files: list[FileChange], patterns: list[str]) -> dict[str, str]:
-    counted = {file.path for file in without_bookkeeping(files, patterns)}
-    return {file.path: "" if file.path in counted else "bookkeeping" for file in files}
+def _drafts(notes: list[findings.Placed]) -> int:
+    return sum(each.finding.state == Finding.State.DRAFT and bool(each.finding.text) for each in notes)
 
 
-def _listing(
-    request: Visit, files: list[FileChange], renamed: dict[str, str], flags: dict[str, str], settled: set[str]
-) -> dict[str, Any]:
-    wanted = request.GET.get("q", "").lower()
-    shown = sorted((f for f in files if wanted in f.path.lower()), key=lambda file: FLAGS.index(flags[file.path]))
-    rows = paged(request, shown, FILES_A_PAGE)
-    by_path, moved = {file.path: file for file in files}, {old: new for new, old in renamed.items()}
+def _waived(verdict: Verdict, faults: dict[str, set[str]]) -> set[tuple[str, str]]:
+    found: set[tuple[str, str]] = set()
+    for flag, key in REQUIREMENTS.items():
+        requirement = verdict.get(key)
+        if requirement and (requirement.status == "waived" or (requirement.status == "fail" and requirement.paths)):
+            failing = {violation.path for violation in requirement.paths if requirement.status == "fail"}
+            found |= {(flag, path) for path, flags in faults.items() if flag in flags and path not in failing}
+    return found
+
+
+def _listing(request: Visit, project: Project, sides: Comparison, files: list[Listed], marks: Marks) -> dict[str, Any]:
+    query, look = request.GET, diff_files.Look.of(request)
+    wanted = query.get("q", "").lower()
+    shown = [each for each in files if wanted in each.file.path.lower() or wanted in each.old_path.lower()]
+    if query.get("order") != "path":
+        shown.sort(key=lambda each: each.rank)
+    anchors = [each.anchor for each in shown]
+    linked = anchors.index(query["file"]) // FILES_A_PAGE + 1 if query.get("file") in anchors else 0
+    page = Paginator(shown, FILES_A_PAGE).get_page(query.get("page") or linked)
+
+    homes = {path: each.file.path for each in files for path in (each.old_path, each.file.path)} if marks.notes else {}
+    notes = defaultdict(list)
+    for note in marks.notes:
+        notes[homes.get(note.path)].append(note)
+    # Nothing is folded away when there is nothing else to read.
+    unfold = query.get("unfold") == "all" or all(_quiet(each) for each in shown)
+    entries = [_entry(project.store, each, marks, notes[each.file.path], unfold) for each in page]
+    if opening := next((entry for entry in entries if entry["lines"] and not entry["folded"]), None):
+        with blobs.reading(project.store) as reader:
+            opening["body"] = diff_files.body(project, reader, opening["lines"], look, most_rows=FIRST_ROWS)
+    totals = Counter(flag for each in shown for flag in each.flags)
     return {
-        "page": rows,
-        "totals": [(flag, total) for flag, total in Counter(flags[file.path] for file in shown).items() if flag],
-        "entries": [
-            _entry(f, flags[f.path], f.path in settled, by_path.get(renamed.get(f.path, "")), moved.get(f.path))
-            for f in rows
+        "slug": project.slug,
+        "sides": sides,
+        "look": look,
+        "page": page,
+        "entries": entries,
+        "unfiltered": len(files),
+        "totals": [(flag, totals[flag], _tone(flag)) for flag in risk.ORDER if totals[flag]],
+        "elsewhere": notes[None],
+        "tree": [
+            (
+                anchor,
+                visible_line(each.file.path),
+                each.file.status,
+                each.flags[0] if each.flags and not _quiet(each) else "",
+                int((each.file.path, each.version) in marks.viewed),
+                len(notes.get(each.file.path, ())),
+            )
+            for anchor, each in zip(anchors, shown, strict=True)
         ],
     }
 
 
-def _entry(file: FileChange, flag: str, settled: bool, renamed_from: FileChange | None, moved_to: str | None) -> Entry:
-    old = renamed_from or file
-    facts = [
-        f"renamed from {old.path}"
-        if renamed_from
-        else f"moved to {moved_to}"
-        if moved_to
-        else VERBS.get(file.status, "")
-    ]
-    if ABSENT not in (old.old_mode, file.new_mode) and old.old_mode != file.new_mode:
-        facts.append(f"{KINDS.get(old.old_mode)} → {KINDS.get(file.new_mode)} ({old.old_mode} → {file.new_mode})")
-    elif old.old_mode == ABSENT and file.new_mode == "100755":
-        facts.append("executable")
-    if file.link_target is not None:
-        facts.append(f"link to {file.link_target}")
-    if SUBMODULE in (old.old_mode, file.new_mode):
-        facts.append(f"submodule {old.old_blob[:10]} → {file.new_blob[:10]}")
-    # A submodule's id names a commit elsewhere, so that side has no lines.
-    blobs = [
-        "0" * len(b) if mode == SUBMODULE else b
-        for mode, b in ((old.old_mode, old.old_blob), (file.new_mode, file.new_blob))
-    ]
-    query = urlencode({"old": blobs[0], "new": blobs[1], "name": posixpath.basename(file.path)})
-    return Entry(
-        file.path,
-        flag,
-        settled and flag in FLAGS[:2],
-        list(filter(None, facts)),
-        "" if moved_to or blobs[0] == blobs[1] else query,
-    )
+def _quiet(each: Listed) -> bool:
+    return bool(each.flags) and each.flags[0] in risk.QUIET
 
 
-@page("GET")
-def lines(request: Visit, slug: str) -> HttpResponse:
-    store = access.project(request.actor, slug).store
-    old, new, name = (request.GET.get(key, "") for key in ("old", "new", "name"))
-    if not is_commit_id(old) or not is_commit_id(new):
-        raise BadInput("A diff needs the ids of two blobs.")
-    if "raw" in request.GET:
-        headers = {"Content-Disposition": 'attachment; filename="change.patch"'}
-        return HttpResponse(compare.patch(store, old, new), content_type="application/octet-stream", headers=headers)
-    context: dict[str, Any] = {
-        "slug": slug,
-        "query": urlencode({"old": old, "new": new, "name": name}),
-        "start": number(request.GET.get("start")),
-    }
-    try:
-        context |= _lines(store, old, new, name, context["start"], as_text="text" in request.GET)
-    except Problem as problem:
-        context["problem"] = f"{problem.message} A partial clone may lack this version of the file."
-    return render(request, "cycles/lines.html", context)
+def _tone(flag: str) -> str:
+    return "fail" if flag in risk.BLOCKING else "waiting" if flag in risk.RISKY else ""
 
 
-def _lines(store: Store, old: str, new: str, name: str, start: int, *, as_text: bool) -> dict[str, Any]:
-    sizes = [store.size(old), store.size(new)]
-    if max(sizes) > limit("diff"):
-        return {"too_large": max(sizes)}
-    blobs = [store.blob(old), store.blob(new)]
-    # By our own look at the content: a repository's attributes could call any file binary.
-    if not as_text and any(b"\0" in blob for blob in blobs):
-        return {"binary": sizes}
-    rows = list(
-        islice(
-            patch.rows(compare.patch(store, old, new).decode(errors="backslashreplace")), start, start + ROWS_A_PAGE + 1
-        )
-    )
-    shown = rows[:ROWS_A_PAGE]
+def _entry(store: Store, each: Listed, marks: Marks, notes: list[findings.Placed], unfold: bool) -> dict[str, Any]:
+    file, (old, new) = each.file, each.sides
+    viewed = (file.path, each.version) in marks.viewed
+    waived = {flag for flag in each.flags if {(flag, file.path), (flag, each.old_path)} & marks.waived}
     return {
-        "rows": mark_safe(patch.rows_html(shown, name, *(blob.decode(errors="backslashreplace") for blob in blobs))),
-        "hidden": any(HIDDEN.search(row.text.removesuffix("\r")) for row in shown if row.kind == "add"),
-        "next": start + ROWS_A_PAGE if len(rows) > ROWS_A_PAGE else 0,
+        "anchor": each.anchor,
+        "path": file.path,
+        "old_path": each.old_path,
+        "version": each.version,
+        "facts": " · ".join(_facts(store, each)),
+        "tags": [(f"{flag}, waived", "waived") if flag in waived else (flag, _tone(flag)) for flag in each.flags],
+        "lines": "" if old == new else f"{old}:{new}:{posixpath.basename(file.path)}",
+        "renders": file.path.lower().endswith((".md", ".markdown")) and file.new_mode != LINK,
+        "viewed": viewed,
+        "folded": viewed or (_quiet(each) and not unfold and not notes),
+        "notes": notes,
     }
+
+
+def _facts(store: Store, each: Listed) -> list[str]:
+    file = each.file
+    facts = [f"renamed from {each.old_path}" if file.status == "R" else VERBS.get(file.status, "")]
+    if ABSENT not in (file.old_mode, file.new_mode) and file.old_mode != file.new_mode:
+        facts.append(f"{KINDS.get(file.old_mode)} → {KINDS.get(file.new_mode)} ({file.old_mode} → {file.new_mode})")
+    elif file.old_mode == ABSENT and file.new_mode == "100755":
+        facts.append("executable")
+    if file.new_mode == LINK:
+        facts.append(f"link to {path_text(store.blob(file.new_blob))}")
+    if SUBMODULE in (file.old_mode, file.new_mode):
+        facts.append(f"submodule {file.old_blob[:10]} → {file.new_blob[:10]}")
+    return list(filter(None, facts))

@@ -24,6 +24,33 @@
     "g s": "Go to the settings",
     "?": "This list",
   };
+  if (document.getElementById("diff") ?? document.getElementById("reader")) {
+    Object.assign(KEYS, {
+      "j": "Next file or request",
+      "k": "Previous file or request",
+      "o": "Open or fold it",
+      "x": "Select the request; in a file, show more lines",
+      "c": "Comment on the selected lines",
+      "/": "Filter the files",
+      "v": "Mark the file as viewed, and go on",
+      "]": "Next change",
+      "[": "Previous change",
+      "↓ ↑": "Move the selected line; with Shift, select a range",
+      "← →": "Select on the old or the new side",
+      "Ctrl+Enter": "Keep the draft",
+      "f": "Next finding",
+      "S": "Go to where drafts are sent",
+      "y": "Copy a link to the lines or the file",
+      "m": "Rendered Markdown",
+      "u": "Unified or split",
+      "w": "Hide or show whitespace",
+      "r": "Since my last review, or the whole change",
+      "t": "Hide or show the tree",
+      "p": "Download the patch",
+      ">": "Next page of files",
+      "<": "Previous page of files",
+    });
+  }
   const rows = () => [...document.querySelectorAll("[data-row]")];
   const currentRow = () => document.activeElement.closest("[data-row]");
   let prefix = "";
@@ -37,7 +64,7 @@
     const row = currentRow();
     let control = row?.querySelector(`[data-row-key="${CSS.escape(key)}"]`) ?? document.querySelector(`[data-key="${CSS.escape(key)}"]`);
     // Nothing is decided unseen: on a folded request, the key only opens it.
-    if (row && "alnsd".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
+    if (row && !row.matches(".file") && "alnsd".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
     if (control?.matches("textarea, input[type=search]")) control.focus();
     else control?.click();
     return Boolean(control);
@@ -52,6 +79,9 @@
     if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     const key = prefix + event.key;
     prefix = key === "g" ? "g " : "";
+    // A page's own script takes a key by cancelling this event.
+    const taken = !dispatchEvent(new CustomEvent("key", { detail: { key, shift: event.shiftKey, repeat: event.repeat }, cancelable: true }));
+    if (taken) return event.preventDefault();
     if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
     else if (event.repeat || !press(key)) return; // A held key must not approve the whole queue.
     event.preventDefault();

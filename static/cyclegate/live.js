@@ -10,7 +10,7 @@
 
   if (document.body.dataset.url) history.replaceState(null, "", document.body.dataset.url);
   // It has brought the tab into view. Left in the address, it would scroll past the answer to the next form.
-  if (location.hash === "#tabs") addEventListener("load", () => history.replaceState(null, "", location.pathname + location.search));
+  if (location.hash === "#tabs") addEventListener("load", () => location.hash === "#tabs" && history.replaceState(null, "", location.pathname + location.search));
 
   function version(region) {
     return region.dataset.version ?? region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|>[^<]*<\/time>/g, "");
@@ -38,6 +38,7 @@
     region.replaceWith(fresh);
     htmx.process(fresh);
     prepare(fresh);
+    fresh.dispatchEvent(new Event("replaced", { bubbles: true }));
     return "";
   }
 
