@@ -167,6 +167,19 @@ def test_the_tree_reaches_files_on_other_pages(page, submit):
     expect(page.get_by_text("file 99", exact=True)).to_be_in_viewport()
 
 
+def test_an_open_page_gets_the_first_diff_and_leads_past_the_gate(server, submit):
+    with browsing(server.url) as page:
+        sign_in(page)
+        page.goto(PAGE)
+        submit({"src/a.py": "first = 1\n", "src/b.py": "second = 2\n"})
+        expect(page.locator("#tree a")).to_have_count(2)
+        expect(page.get_by_text("second = 2")).to_be_attached()
+        page.set_viewport_size({"width": 1280, "height": 600})
+        page.goto("/projects/shop/cycles/1/")
+        press(page, "Read the diff ↓")
+        expect(page.get_by_text("second = 2")).to_be_in_viewport()
+
+
 def test_every_mode_is_accessible_and_fits_a_phone(page):
     line(page, "R92").click()
     keys(page, "c")

@@ -132,7 +132,7 @@ def test_every_one_of_637_files_is_reachable_by_page_and_by_link(agent, operator
     work = {f"src/{number % 7}/{number}.txt": f"{number}\n" for number in range(637)}
     agent.work(work)
     listed = {path: heading for page in range(1, 8) for path, heading in headers(operator, f"?page={page}").items()}
-    assert set(listed) == set(work)
+    assert set(listed) == set(work) and paths(operator) == list(listed)[:100]
     last = list(listed)[-1]
     assert rows(lines_of(operator, last, query=f"?file={attribute(listed[last], 'id')}"))[0][3] == work[last].strip()
     assert paths(operator, "?q=636") == ["src/6/636.txt"]

@@ -57,6 +57,7 @@ def test_a_violation_in_the_last_of_5000_files_comes_first(agent, operator):
     assert result.requirement("boundary")["paths"] == ["zzz/last.txt"]
     page = operator.page("/projects/shop/cycles/1/diff/").partition('id="diff"')[2]
     assert "5,000 files" in page and page.index("zzz/last.txt") < page.index("src/0.txt")
+    assert paths(operator)[0] == "zzz/last.txt"
     assert paths(operator, "?page=50")[-1] == "src/999.txt"
 
 

@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -43,6 +42,8 @@ def file_list(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     change, actor = cycle.change, request.actor
     if change is None or cycle.submission is None:
         return {"change": None}
+    if "Cyclegate-Reading" in request.headers:  # An open page, which only asks whether the change is still the same.
+        return {"change": change}
     newest = cycle.submission.number
     first, last = number(request.GET.get("from")), number(request.GET.get("to")) or newest
     since_judged = bool(change.earlier and request.GET.get("since"))
@@ -88,7 +89,7 @@ def between(request: Visit, project: Project, base: str, head: str) -> dict[str,
 
 def _came_for_the_diff(request: Visit) -> bool:
     """Then the page opens at the diff. After a form, it stays at the top, where the answer is."""
-    again = urlsplit(request.headers.get("Referer", "")).path == request.path and not request.GET
+    again = request.headers.get("Referer", "").endswith(request.get_full_path())
     return (
         request.method == "GET" and request.path.endswith("/diff/") and not again and not messages.get_messages(request)
     )
@@ -115,7 +116,7 @@ def _listing(request: Visit, project: Project, sides: Comparison, files: list[Li
     if query.get("order") != "path":
         shown.sort(key=lambda each: each.rank)
     anchors = [each.anchor for each in shown]
-    linked = anchors.index(query["file"]) // FILES_A_PAGE + 1 if query.get("file") in anchors else 0
+    linked = anchors.index(query["file"]) // FILES_A_PAGE + 1 if query.get("file") in anchors else 1
     page = Paginator(shown, FILES_A_PAGE).get_page(query.get("page") or linked)
 
     homes = {path: each.file.path for each in files for path in (each.old_path, each.file.path)} if marks.notes else {}
@@ -137,13 +138,14 @@ def _listing(request: Visit, project: Project, sides: Comparison, files: list[Li
         "entries": entries,
         "unfiltered": len(files),
         "totals": [(flag, totals[flag], _tone(flag)) for flag in risk.ORDER if totals[flag]],
+        "groups": [flag.capitalize() or "Other files" for flag in risk.ORDER],
         "elsewhere": notes[None],
         "tree": [
             (
                 anchor,
                 visible_line(each.file.path),
                 each.file.status,
-                each.flags[0] if each.flags and not _quiet(each) else "",
+                each.rank,
                 int((each.file.path, each.version) in marks.viewed),
                 len(notes.get(each.file.path, ())),
             )

@@ -112,14 +112,18 @@
     });
   }
 
+  function locate({ file, side, first, last }) {
+    const path = decodeURIComponent(side === "L" ? file.dataset.oldPath : file.dataset.path);
+    return { file: file.id, at: `${side}${first}-${last}`, place: { path, side: SIDES[side], line: first, end_line: last, blob: blobOf(file, side) } };
+  }
+
   async function begin() {
     if (!Diff.reader().dataset.notes) return Diff.say("A recorded cycle takes no findings. Adopt it first.");
     if (!Lines.active()) Lines.moveChange(1);
     if (!Lines.active()) return;
     const { file, side, first, last } = Lines.selection();
     if (!allowed(side)) return Diff.say("Findings go on the present change of an open cycle, and this side is not part of one.");
-    const path = decodeURIComponent(side === "L" ? file.dataset.oldPath : file.dataset.path);
-    const form = editor({ file: file.id, at: `${side}${first}-${last}`, place: { path, side: SIDES[side], line: first, end_line: last, blob: blobOf(file, side) } });
+    const form = editor(locate({ file, side, first, last }));
     file.querySelector(".notes").append(form);
     await place(form);
     form.elements.text.focus();
@@ -127,7 +131,7 @@
 
   function edit(note, kept = {}) {
     const { pk, at, text, severity, uncertain } = note.dataset;
-    const form = editor({ typed: { text, severity, uncertain }, saved: text, ...kept, pk, at });
+    const form = editor({ typed: { text, severity, uncertain }, saved: text, ...kept, ...(at && locate(spanOf(note))), pk, at });
     note.replaceWith(form);
     return form;
   }

@@ -5,6 +5,7 @@
   const OPEN_UP_TO = 700; // With more files than this, folders start closed.
   const narrow = matchMedia("(max-width: 900px)");
   let all = [];
+  let headings = [];
   let counts = {};
 
   function make(tag, className, ...children) {
@@ -37,7 +38,7 @@
     const letter = make("span", "status-letter", entry.viewed ? "✓" : entry.status);
     const link = make("a", entry.viewed ? "viewed" : "", letter, name, noteCount([entry]), make("span", "counts", ...lineCounts([entry])));
     link.dataset.file = entry.id;
-    return Object.assign(link, { href: address(entry), title: [entry.path, entry.flag, entry.viewed && "viewed"].filter(Boolean).join(", ") });
+    return Object.assign(link, { href: address(entry), title: entry.path + (entry.viewed ? ", viewed" : "") });
   }
 
   function branch(entries, depth, open) {
@@ -64,9 +65,9 @@
   function draw() {
     const wanted = document.querySelector("#tree [name=q]").value.toLowerCase();
     const shown = all.filter((entry) => entry.path.toLowerCase().includes(wanted));
-    const groups = [...Map.groupBy(shown, (entry) => entry.flag)].sort(([one], [other]) => !one - !other);
-    const rows = groups.flatMap(([flag, entries]) => [
-      flag || groups.length > 1 ? make("h2", "", flag ? flag[0].toUpperCase() + flag.slice(1) : "Other files") : "",
+    const groups = [...Map.groupBy(shown, (entry) => entry.rank)].sort(([one], [other]) => one - other);
+    const rows = groups.flatMap(([rank, entries]) => [
+      groups.length > 1 ? make("h2", "", headings[rank]) : "",
       branch(entries, 0, entries.length <= OPEN_UP_TO),
     ]);
     document.querySelector(".branches").replaceChildren(...(rows.length ? rows : [make("p", "muted", "No file matches.")]));
@@ -119,9 +120,10 @@
 
   Diff.whenReady(() => {
     const listed = JSON.parse(document.getElementById("tree-files").textContent);
-    all = listed.map(([id, path, status, flag, viewed, notes]) => {
+    headings = JSON.parse(document.getElementById("tree-groups").textContent);
+    all = listed.map(([id, path, status, rank, viewed, notes]) => {
       viewed ||= document.getElementById(id)?.querySelector("[data-row-key=v]").checked;
-      return { id, path, parts: path.split("/"), status, flag, viewed, notes };
+      return { id, path, parts: path.split("/"), status, rank, viewed, notes };
     });
     progress();
     // After the next frame: the lines matter more.

@@ -177,6 +177,12 @@ const Diff = (() => {
     button.ariaPressed = file.querySelector(".rendered") !== null;
   }
 
+  function jump() {
+    document.querySelector(".tabs").scrollIntoView();
+    files()[0]?.focus({ preventScroll: true });
+  }
+
+  on("click", "#to-diff", jump);
   on("click", ".fold", (button) => fold(button.closest(".file"), button.ariaExpanded === "true"));
   on("click", ".gap button", (button) => open(button.parentElement, button.dataset.show));
   on("click", "[data-row-key=m]", render);
@@ -213,14 +219,14 @@ const Diff = (() => {
       fold(file, true);
     }
     loadAll();
+    // While the gate fills the screen, a button leads past it.
+    const offer = ([seen]) => (document.getElementById("to-diff").hidden = seen.isIntersecting);
+    new IntersectionObserver(offer, { rootMargin: "0px 0px -200px" }).observe(reader());
   });
 
   // At once, and not when every script has run, so that the first frame already shows the diff.
   const returning = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-  if (reader() && "jump" in reader().dataset && !returning && ["", "#tabs"].includes(location.hash)) {
-    document.getElementById("tabs").scrollIntoView();
-    files()[0]?.focus({ preventScroll: true });
-  }
+  if (reader() && "jump" in reader().dataset && !returning && ["", "#tabs"].includes(location.hash)) jump();
 
   return { reader, files, on, onKeys, whenReady, tell, say, elements, ask, post, load, open, fold, current, goTo };
 })();

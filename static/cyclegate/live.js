@@ -43,7 +43,7 @@
   }
 
   async function refresh() {
-    const response = await fetch(location.href);
+    const response = await fetch(location.href, { headers: document.querySelector("[data-live=reading]") ? { "Cyclegate-Reading": "1" } : {} });
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     document.title = page.title;
