@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from .support.browser import browsing, clipboard, faults, press, sign_in
 from .support.server import PASSWORD, eventually, finished
 from .support.servers import Mailbox
+from .support.stories import report
 
 
 def test_the_whole_journey(new_server, repo):
@@ -75,10 +76,13 @@ def test_the_whole_journey(new_server, repo):
             page.goto("/")
             expect(page.get_by_role("heading", name="All clear")).to_be_visible()
             repo.commit({"tests/test_retry.py": None, "core/auth.py": auth})
-            assert finished(agent("submit", "--wait")).code == 3
+            assert finished(agent("submit", "--wait", *report(repo))).code == 3
             assert finished(agent("gate", "HEAD")).code == 3
             waiting = agent("wait")
             expect(page).to_have_title(re.compile(r"^\(1\)"))
+            page.get_by_label("The change does what it is for").fill("src/retry.py:1")
+            for axis in ("Runtime dependencies", "JSON/wire", "Backward-compat"):
+                page.get_by_role("checkbox", name=axis).check()
             press(page, "Accept and land")
             assert finished(waiting, 30).code == 0
             eventually(lambda: repo.tip("main") == repo.tip("cycle/1"))
@@ -253,3 +257,30 @@ def test_a_pasted_prompt_fills_the_form_and_is_held_to_the_rules(shop):
     page.get_by_label("Branch").fill("cycle/9")
     page.get_by_label("Title").press("Enter")
     expect(page.get_by_role("status")).to_have_text("Pinned revision 1 of cycle 9.")
+
+
+def test_two_workstreams_that_pass_alone_and_fail_together_are_blocked(shop, repo):
+    page, operator, agent = shop
+    operator.configure(verify="test $(grep -r only src | wc -l) -lt 2")
+    page.goto("/cycles/new/")
+    page.get_by_label("Title").fill("Both ends")
+    page.get_by_text("Parallel workstreams").click()
+    press(page, "Add a workstream")
+    for place, (name, files) in enumerate((("api", "src/api/**"), ("web", "src/**/web.py"))):
+        page.get_by_label("Its name").nth(place).fill(name)
+        page.get_by_label("Its files").nth(place).fill(files)
+    expect(page.locator("#preview")).to_contain_text("overlap: both could change src/api/web.py")
+    page.get_by_label("Its files").last.fill("src/web/**")
+    assert faults(page) == []
+    press(page, "Open cycle")
+    parts = page.get_by_role("list", name="Workstreams").get_by_role("listitem")
+    expect(parts).to_have_count(2)
+    page.mouse.move(0, 0)
+    for place, name in enumerate(("api", "web")):
+        agent("switch", f"1.{name}")
+        repo.commit({f"src/{name}/part.py": "only = 1\n"})
+        agent("submit")
+        expect(parts.nth(place)).to_contain_text("passes alone")
+    expect(page.locator("#gate li", has_text="verify")).to_contain_text("exited 1")
+    expect(page.locator("#heading")).to_contain_text("blocked")
+    assert not operator.queue() and agent("land", "1").code == 1 and faults(page) == []

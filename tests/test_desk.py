@@ -103,7 +103,8 @@ def test_a_repin_needs_its_reason_makes_evidence_stale_and_tells_the_writer(agen
     )
     assert (agent.status().gate["drift"], agent.status().gate["accept"]) == ("fail", "stale")
     assert "One language" in agent.run("issue", "view", "--json").json["comments"][-1]["body"]
-    assert "<del>Python, Shell</del>" in operator.page(TAB) and not agent.submit({"src/new.py": None}).json["news"]
+    assert "<del>Python, Shell</del>" in operator.page(TAB)
+    assert agent.submit({"src/new.py": None}).json["news"] and not agent.status().json["news"]
 
 
 def test_a_persons_repin_keeps_the_plans_approval_and_an_agents_does_not(agent, operator):
@@ -169,11 +170,11 @@ def test_what_is_exported_reads_back_unchanged(agent, operator, repo):
     assert agent.run("scan", "--json").json["cycles"][0]["title"] == title
 
 
-def test_an_export_never_loses_someones_words_or_follows_a_link(agent, repo, tmp_path):
-    agent.work(WORK), repin(agent), agent.run("export")
+def test_an_export_never_loses_someones_words_or_follows_a_link(agent, operator, repo, tmp_path):
+    agent.work(WORK), repin(agent), operator.decide("plan"), agent.run("export")
     scaffold = ".cdd/unreleased/1/gamma-scaffold.md"
     mine = {scaffold: repo.read(scaffold).replace("# γ", "# My γ"), LOG: repo.read(LOG) + "\nMy own remark"}
-    repo.write(mine), repin(agent, "None")
+    repo.write(mine), repin(agent, "None"), operator.decide("plan")
     assert agent.run("export", "--json").json == {"written": [LOG], "kept": [scaffold]}
     assert repo.read(scaffold) == mine[scaffold] and repo.read(LOG).startswith(mine[LOG])
     assert len(read_back(repo).clarifications) == 2

@@ -56,9 +56,9 @@ def faults(text):
         (ALPHA, "| Language | Go |\n", "| Language | Go |\n| language | C |\n", 12, "repeated-axis"),
         (ALPHA, ALPHA[ALPHA.index("##") :], "", 1, "no-contract"),
         (GAMMA, "comments\n", "comments\nRun with --permission-mode acceptEdits\n", 4, "agent-flag"),
-        (BETA, "diff.\n", "diff.\n\n## α's reasoning\nA map was simpler.\n", 8, "writer-reasoning"),
-        (BETA, "diff.\n", "diff.\nThe writer chose a map because it is simpler.\n", 7, "writer-reasoning"),
-        (BETA, "diff.\n", 'diff.\n{"type": "assistant", "text": "Hm"}\n', 7, "writer-reasoning"),
+        (BETA, "12`.\n", "12`.\n\n## α's reasoning\nA map was simpler.\n", 8, "writer-reasoning"),
+        (BETA, "12`.\n", "12`.\nThe writer chose a map because it is simpler.\n", 7, "writer-reasoning"),
+        (BETA, "12`.\n", '12`.\n{"type": "assistant", "text": "Hm"}\n', 7, "writer-reasoning"),
     ],
 )
 def test_each_error_is_found_at_its_line(text, old, new, line, rule):
@@ -146,7 +146,7 @@ def test_every_prompt_we_render_is_clean_and_reads_back(
     pasted = read_pasted(text)
     assert pasted[:4] == (role, project, cycle, "" if role == "coordinator" else branch.format(cycle))
     if role == "writer":
-        assert pasted[4:] == (brief.contract, boundary, forbidden, [(c.directory, c.verify) for c in checks])
+        assert pasted[4:8] == (brief.contract, boundary, forbidden, [(c.directory, c.verify) for c in checks])
 
 
 def test_a_scoping_row_that_spells_out_the_boundary_points_at_it_again():

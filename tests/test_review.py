@@ -3,9 +3,10 @@
 import pytest
 
 from .support.inline import Agent
-from .support.stories import WORK
+from .support.stories import WORK, judge, report, role
 
 GO = {"src/tool.go": "package tool\n"}
+WHY = {"reason": "It changed", "affects": "AC1"}
 UNSURE = ["wire", "compatibility"]
 
 
@@ -16,11 +17,8 @@ def reviewer(operator, repo, agent):
 
 @pytest.fixture
 def full(agent, operator):
-    agent.open("--full", "--issue", "Done when it retries."), operator.decide("plan")
-
-
-def judge(reviewer, *options):
-    return reviewer.run("review", "1", "--subject", reviewer.run("review", "1", "--json").json["subject"], *options)
+    agent.open_brief("{title: T, path: full, boundary: src/**, checklist: [{text: It runs, command: 'true'}]}")
+    operator.decide("plan")
 
 
 def axes(agent):
@@ -84,7 +82,7 @@ def test_a_command_for_an_axis_is_no_test(agent, operator):
 
 
 def test_an_operator_who_also_reviews_gets_one_form(full, agent, operator):
-    agent.submit({**WORK, "src/migrations/0002_more.py": "pass\n"})
+    agent.submit({**WORK, "src/migrations/0002_more.py": "pass\n"}, *report(agent.repo))
     assert "src/migrations/0002_more.py" in operator.page("/")
     assert "are not confirmed" in operator.answer(operator.queue())[0]["error"]
     operator.decide(confirms=UNSURE)
@@ -93,7 +91,7 @@ def test_an_operator_who_also_reviews_gets_one_form(full, agent, operator):
 
 def test_a_reviewer_cannot_approve_while_an_axis_is_unconfirmed(full, agent, reviewer, operator):
     reviewer.run("prompt", "--role", "reviewer")
-    assert agent.submit(WORK).json["next_actor"] == "reviewer" and not operator.queue()
+    assert agent.submit(WORK, *report(agent.repo)).json["next_actor"] == "reviewer" and not operator.queue()
     refused = judge(reviewer, "--approve", "--confirm", "wire")
     assert refused.code == 1 and "Backward-compat invariant is not confirmed" in refused.err
     assert judge(reviewer, "--approve", "--confirm", ",".join(UNSURE)).code == 0
@@ -125,10 +123,65 @@ def test_the_writer_cannot_review_and_a_review_is_for_what_was_read(connect, ope
 
 
 def test_a_drift_can_be_excused_reviewed_and_accepted_in_one_visit(full, agent, operator, worker):
-    agent.submit({**GO, "core/new.py": "1\n"})
+    agent.submit({**GO, "core/new.py": "1\n"}, *report(agent.repo))
     agent.run("exception", "--waive", "drift", "--reason", "A generated client")
     agent.run("exception", "--widen", "core/new.py", "--reason", "It belongs there")
     (request,) = operator.queue()
     assert "Language" in operator.answer([request], grants=request["exceptions"], confirms=UNSURE)[0]["error"]
     operator.decide(grants=request["exceptions"], confirms=[*UNSURE, "language", "scoping"]), worker.drain()
     assert agent.status().code == 0 and not operator.queue()
+
+
+def test_a_drift_waiver_does_not_cover_an_axis_pinned_later(agent, operator, worker):
+    agent.work(GO)
+    operator.waive("1", "drift", "Go is fine here")
+    operator.api("POST", "cycles/1/rows", {"axis": "scoping", "value": "`core/`", **WHY})
+    worker.drain()
+    assert agent.status().gate["drift"] == "fail", agent.status().reason("drift")
+
+
+def test_a_waived_review_does_not_cover_a_later_finding(agent, operator, repo):
+    reviewer = role(operator, repo, "reviewer")
+    agent.work(WORK)
+    judge(reviewer, "--request-changes", "--note", "A naming nit")
+    operator.waive("1", "review", "Only a nit"), operator.decide()
+    judge(reviewer, "--drift", "wire", "src/new.py:1 drops the key 'id'")
+    assert not agent.status().json["ok"], agent.status().reason("review")
+
+
+def test_a_second_token_of_the_same_name_does_not_erase_request_changes(agent, operator, repo):
+    first, second = role(operator, repo, "reviewer"), role(operator, repo, "reviewer")
+    agent.work(WORK)
+    judge(first, "--drift", "wire", "src/new.py:1 drops a key")
+    judge(second, "--approve", "--confirm", ",".join(UNSURE))
+    assert agent.status().gate["review"] == "fail", agent.status().reason("review")
+
+
+def test_a_waiting_reviewer_is_woken_when_it_is_next(agent, operator, repo):
+    reviewer = role(operator, repo, "reviewer")
+    agent.open("--full"), operator.decide("plan"), reviewer.run("prompt", "--role", "reviewer")
+    assert agent.submit(WORK, *report(repo)).json["next_actor"] == "reviewer"
+    assert "next: reviewer" in reviewer.run("wait", "1").out
+
+
+def test_one_exception_covers_both_kinds_of_drift(agent, operator, worker):
+    operator.configure(checks=[{"verify": "true"}, {"verify": "test ! -e src/tool.go", "axis": "wire"}])
+    agent.work(GO), agent.run("exception", "--waive", "drift", "--reason", "A generated client")
+    (request,) = operator.queue()
+    operator.decide(grants=request["exceptions"]), worker.drain()
+    assert agent.status().json["ok"], agent.status().reason("drift")
+
+
+def test_a_persons_prose_scope_is_not_proved_by_the_agents_boundary(agent, operator):
+    agent.open()  # The agent chose src/**.
+    row = {"axis": "scoping", "value": "Only the login code in `core/`; do not touch `src/`", **WHY}
+    operator.api("POST", "cycles/1/rows", row)
+    agent.submit(WORK)
+    axis = agent.run("review", "--json").json["axes"][2]
+    assert axis["outcome"] != "conforms", axis
+
+
+def test_the_reviewers_prompt_in_a_cnos_project_says_how_to_give_the_verdict(agent, operator):
+    operator.configure(role_skill="src/packages/cnos.cdd/skills/cdd/{role}/SKILL.md")
+    agent.open()
+    assert "cyclegate review" in agent.run("prompt", "--role", "reviewer").out

@@ -4,21 +4,24 @@ import re
 from collections.abc import Iterable
 
 from orchestration.formats import prompts
+from orchestration.formats.issues import criteria
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
 from orchestration.models import Cycle, Dispatch, Project, RecordedCycle, Revision
 from orchestration.queries import access
 from orchestration.queries.cycles import cycle_setting
-from orchestration.queries.desk import PINNED, in_flight
+from orchestration.queries.desk import PINNED, in_flight, log, target_paths
 from orchestration.queries.gate import facts_for, verdict_for
 from orchestration.rules import brief as briefs
 from orchestration.rules.brief import REPINNED, Brief, Draft, Why
-from orchestration.rules.contract import AXES, is_pinned
+from orchestration.rules.checklist import Item
+from orchestration.rules.contract import is_pinned
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line, short, some
+from orchestration.rules.workstreams import require_apart
 
-from . import issues
+from . import issues, workstreams
 from .base import enqueue, record, withdraw, writing
 from .settle import changing, require_open, settle
 from .target import follow
@@ -46,7 +49,7 @@ def open_cycle(
     if branch:
         check_branch(branch)
     require_within("files", len(already_dirty or {}))
-    parents = [access.cycle(actor, parent, project.slug) for parent in after]
+    parents = [access.cycle(actor, parent, project.slug).root for parent in after]
     if link := issues.fetch(project, from_issue) if from_issue else None:
         draft = issues.drafted(draft, link)
         key = key or ("" if project.cycles.filter(key=str(link.number)).exists() else str(link.number))
@@ -55,7 +58,7 @@ def open_cycle(
     draft = grounded(project, draft)
     with writing():
         project = Project.objects.get(pk=project.pk)
-        brief = briefs.revised(briefs.first_brief(project.conventions), draft)
+        brief = _with_checklist(briefs.revised(briefs.first_brief(project.conventions), draft))
         if not actor.is_person and brief.path == "lite" and project.conventions.default_path == "full":
             raise Refused(f"{project.slug} puts every cycle on the full path. Leave `path` out.", field="path")
         if key and project.cycles.filter(key=key).exists():
@@ -78,6 +81,14 @@ def open_cycle(
     return cycle
 
 
+def _with_checklist(brief: Brief) -> Brief:
+    """The full path needs one, and nobody should type again what the issue already says."""
+    if brief.path != "full" or brief.checklist:
+        return brief
+    texts = criteria(f"{brief.issue}\n{brief.plan}")[:50] or [f"The change does what it is for: {brief.title}"]
+    return briefs.revised(brief, Draft(checklist=[Item(text=text) for text in texts]))
+
+
 def _next_number(project: Project) -> str:
     number = project.last_number + 1
     recorded = set(RecordedCycle.objects.filter(project=project).values_list("key", flat=True))
@@ -93,10 +104,20 @@ def grounded(project: Project, draft: Draft) -> Draft:
     if draft.base:
         found["base"] = _base_commit(project, check_revision(draft.base, "base"))
     for field in ("boundary", "forbidden", "scope"):
-        if plain := [pattern for pattern in getattr(draft, field) or [] if not re.search(r"[*?\n]", pattern)]:
-            folders = project.store.folders(project.target_tip, plain)
-            found[field] = [f"{pattern}/**" if pattern in folders else pattern for pattern in getattr(draft, field)]
+        if patterns := getattr(draft, field):
+            found[field] = _with_folders(project, patterns)
+    if draft.workstreams:
+        found["workstreams"] = parts = [
+            each.model_copy(update={"boundary": _with_folders(project, each.boundary)}) for each in draft.workstreams
+        ]
+        require_apart(parts, target_paths(project))
     return draft.model_copy(update=found)
+
+
+def _with_folders(project: Project, patterns: list[str]) -> list[str]:
+    plain = [pattern for pattern in patterns if not re.search(r"[*?\n]", pattern)]
+    folders = project.store.folders(project.target_tip, plain) if plain else set()
+    return [f"{pattern}/**" if pattern in folders else pattern for pattern in patterns]
 
 
 def _base_commit(project: Project, revision: str) -> str:
@@ -113,6 +134,8 @@ def revise(
 ) -> Cycle:
     """`seen` is the number of the revision that the author started from."""
     actor.require_role("revise a brief", "coordinator")
+    if cycle.whole:
+        raise Refused(f"A workstream has its brief from cycle {cycle.whole.key}. Revise that one.")
     draft = grounded(cycle.project, draft)
     link = issues.fetch(cycle.project, from_issue) if from_issue else None
     with changing(cycle) as cycle:
@@ -124,7 +147,7 @@ def revise(
         if link:
             draft = issues.drafted(draft, link, cycle)
             issues.attach(cycle, link)
-        if (brief := briefs.revised(cycle.brief, draft)) != cycle.brief:
+        if (brief := _with_checklist(briefs.revised(cycle.brief, draft))) != cycle.brief:
             changed = [name for name, _, _ in briefs.differences(cycle.brief, brief)]
             write_revision(actor, cycle, brief, f"revised the brief ({some(changed, 5)})", why)
     return cycle
@@ -138,14 +161,15 @@ def write_revision(
     `confirmed` says that all that is new has just had a person's say, so it calls for no approval of its own.
     """
     previous, conventions = cycle.current_revision, cycle.project.conventions
-    repinned, approved_with = False, None
+    repinned, approved_with, settled = False, None, {}
     if previous:
         plan = facts_for(cycle).plan
         approved = plan is not None and plan.outcome == "approve"
         # An agent's change stays in need of approval until it has had one, whoever edits the brief next.
-        repinned = (REPINNED in previous.plan_reasons and not approved) or not actor.is_person
+        repinned = (REPINNED in previous.plan_reasons and not approved) or not (actor.is_person or confirmed)
         approved_with = (previous.approved_with or previous) if confirmed and approved else None
-    reasons = briefs.plan_reasons(brief, conventions, repinned=repinned)
+        changed = {axis: row for axis, row in brief.pins().items() if row != previous.brief.pins()[axis]}
+        settled = previous.settled_rows | (changed if confirmed else {})
     same_boundary = previous and (previous.brief.boundary, previous.brief.forbidden) == (
         brief.boundary,
         brief.forbidden,
@@ -155,7 +179,8 @@ def write_revision(
         number=previous.number + 1 if previous else 1,
         digest=brief.digest(),
         content=brief.model_dump(),
-        plan_reasons=previous.plan_reasons if previous and confirmed else reasons,
+        plan_reasons=briefs.plan_reasons(brief, conventions, repinned=repinned, settled=settled),
+        settled_rows=settled,
         approved_with=approved_with,
         from_conventions=not briefs.changed_axes(brief, conventions),
         author=actor.name,
@@ -169,16 +194,16 @@ def write_revision(
         cycle,
         digest=revision.digest,
     )
-    for axis in AXES.values() if previous else ():
-        assert previous
-        if (old := previous.brief.contract.get(axis, "")) != brief.contract.get(axis, ""):
-            _log_pin(actor, cycle, axis, old, why)
+    workstreams.follow(actor, cycle, previous)
+    if previous:
+        for axis in changed:
+            _log_pin(actor, cycle, axis, previous.brief.pins()[axis], why, proposed=not (actor.is_person or confirmed))
     return revision
 
 
-def _log_pin(actor: Actor, cycle: Cycle, axis: str, old: str, why: Why) -> None:
+def _log_pin(actor: Actor, cycle: Cycle, axis: str, old: str, why: Why, *, proposed: bool) -> None:
     """A re-pin that is not logged would be a violation, whatever its value, so every path to one comes by here."""
-    new, repin = cycle.brief.contract.get(axis, ""), is_pinned(old) and in_flight(cycle)
+    new, repin = cycle.brief.pins()[axis], is_pinned(old) and in_flight(cycle)
     require_within("note", why.reason + why.affects, field="reason")
     said = {name: " ".join(text.split()) for name, text in why._asdict().items()}
     if repin and (missing := next((name for name in ("reason", "affects") if not said[name]), "")):
@@ -186,9 +211,16 @@ def _log_pin(actor: Actor, cycle: Cycle, axis: str, old: str, why: Why) -> None:
         raise BadInput(f"{message} Give both (--reason, --affects).", field=missing)
     withdraw(cycle.requests.filter(axis=axis))
     cycle.asked_rows.pop(axis, None)
-    text = f"re-pinned {axis} from “{one_line(old)}”" if repin else f"set {axis}"
-    record(actor, PINNED, f"{text} to “{one_line(new)}”", cycle, axis=axis, old=old, new=new, repin=repin, **said)
-    if repin and cycle.project.conventions.commit_clarifications:
+    verb = ("proposed to re-pin" if proposed else "re-pinned") if is_pinned(old) else ""
+    text = f"{verb} {axis} from “{one_line(old)}”" if verb else f"set {axis}"
+    facts = {"axis": axis, "old": old, "new": new, "repin": repin, "proposed": proposed}
+    record(actor, PINNED, f"{text} to “{one_line(new)}”", cycle, **facts, **said)
+    if repin and not proposed:
+        log_on_branch(cycle)
+
+
+def log_on_branch(cycle: Cycle) -> None:
+    if cycle.project.conventions.commit_clarifications and log(cycle).filter(data__repin=True).exists():
         cycle.log_due = True
         enqueue("log_repin", cycle.pk)
 
@@ -198,6 +230,8 @@ def dispatch(actor: Actor, cycle: Cycle, role: str) -> str:
     actor.require_role("read a prompt", *READERS)
     if role not in prompts.ROLES:
         raise BadInput(f"There is no prompt for {one_line(role)!r}. Use: {', '.join(prompts.ROLES)}.", field="role")
+    if role != "reviewer":
+        actor.require_more_than_reviewer("read another role's prompt")
     with writing():
         cycle = access.whole_cycles().get(pk=cycle.pk)
         require_open(cycle)
@@ -206,6 +240,8 @@ def dispatch(actor: Actor, cycle: Cycle, role: str) -> str:
                 f"Cycle {cycle.key} cannot be dispatched. {unmet[0].key}: {unmet[0].reason}. Next: {unmet[0].next}."
             )
             raise Refused(message, code="undispatchable")
+        if role == "writer" and cycle.brief.workstreams:
+            raise Refused(f"Each workstream has its own writer. Ask for the prompts of {some(cycle.part_keys(), 20)}.")
         text = prompts.prompt(role, cycle.brief, cycle_setting(cycle))
         _, new = Dispatch.objects.get_or_create(
             revision=cycle.revision, role=role, prompt=text, defaults={"by": actor.name}

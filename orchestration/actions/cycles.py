@@ -21,6 +21,7 @@ def halt(actor: Actor, cycle: Cycle, how: str, reason: str = "") -> None:
     require_within("note", reason, field="reason")
     with changing(cycle) as cycle:
         cycle.halt, cycle.halt_reason = how, reason
+        cycle.workstreams.filter(key__in=cycle.part_keys()).update(halt=how, halt_reason=reason)
         record(actor, f"cycle.{how}", f"{how} the cycle", cycle, note=reason)
 
 
@@ -35,6 +36,11 @@ def reopen(actor: Actor, cycle: Cycle) -> None:
             cycle.submission = cycle.last_merge = None
         if cycle.halt != "held":
             cycle.inspection = None
+        if cycle.whole and (cycle.whole.halt or cycle.whole.landed or cycle.key not in cycle.whole.part_keys()):
+            raise Refused(f"This is part of cycle {cycle.whole.key}. Reopen that, or put this back into its brief.")
+        anew = {"submission": None, "last_merge": None} if cycle.landed else {}
+        parts = cycle.workstreams.filter(key__in=cycle.part_keys())
+        parts.update(halt="", halt_reason="", landed="", landed_from="", inspection=None, **anew)
         cycle.halt = cycle.halt_reason = cycle.landed = cycle.landed_from = ""
         record(actor, "cycle.reopened", "reopened the cycle", cycle)
 

@@ -9,9 +9,10 @@ from orchestration.rules.chain import digest
 from orchestration.rules.contract import SCOPING, full_name, is_pinned
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.globs import split_patterns
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import READERS, Actor
-from orchestration.rules.words import one_line
+from orchestration.rules.words import one_line, some
 
 from . import questions
 from .base import record, withdraw
@@ -28,11 +29,12 @@ def pin(
     why: Why,
     *,
     was: str | None = None,
+    was_scope: str | None = None,
     scope: str | Sequence[str] | None = None,
     save: bool = False,
 ) -> None:
     """With no value, the project's convention is taken. `was` is the value that the author saw."""
-    axis = full_name(axis)
+    cycle, axis = cycle.root, full_name(axis)
     if value is None and scope is None:
         actor.require_role("fill a row", "contract_owner", "coordinator")
     else:
@@ -47,7 +49,11 @@ def pin(
         filling = value is None and scope is None and not is_pinned(old)
         if value is None:
             value, why = _convention(cycle, axis), why._replace(source=f"the convention of {cycle.project.slug}")
+        _require_not_escalated(actor, cycle, axis)
         _require_seen(cycle, axis, was, why)
+        if was_scope is not None and axis == SCOPING and split_patterns(was_scope) != cycle.brief.scope:
+            message = f"The globs became {some(cycle.brief.scope) or 'empty'} while you were editing. Check that first."
+            raise Refused(message, code="moved")
         if not filling:
             actor.require_role("change a pinned row", "coordinator")
         set_row(actor, cycle, axis, value, why, confirmed=actor.is_person or filling, scope=draft.scope)
@@ -61,6 +67,11 @@ def _convention(cycle: Cycle, axis: str) -> str:
     if not is_pinned(value := cycle.project.conventions.contract.get(axis, "")):
         raise Refused(f"{cycle.project.slug} has no convention for {axis}. Never guess: `cyclegate escalate` asks.")
     return value
+
+
+def _require_not_escalated(actor: Actor, cycle: Cycle, axis: str) -> None:
+    if not actor.is_person and (asked := cycle.requests.filter(axis=axis, state=Request.State.OPEN).first()):
+        raise Refused(f"{axis} is with the operator. Wait for the answer: `cyclegate wait --request {asked.pk}`.")
 
 
 def _require_seen(cycle: Cycle, axis: str, was: str | None, why: Why) -> None:
@@ -90,7 +101,7 @@ def escalate(
 ) -> Request:
     """Put a row that is unpinned or unworkable to the operator. Nothing is dispatched until that is answered."""
     actor.require_role("escalate a row", *READERS)
-    axis = full_name(axis)
+    cycle, axis = cycle.root, full_name(axis)
     require_within("note", affects, field="affects")
     with changing(cycle) as cycle:
         value = cycle.brief.contract.get(axis, "")
@@ -116,11 +127,12 @@ def escalate(
 def ask_coordinator(actor: Actor, cycle: Cycle, axis: str, question: str) -> None:
     """For when the intent is unclear. The gate names the coordinator as next, which wakes it."""
     actor.require_role("ask the coordinator", "contract_owner")
-    axis = full_name(axis)
+    cycle, axis = cycle.root, full_name(axis)
     question, _ = questions.cleaned(question.strip() or "What should this row be?", [])
     with changing(cycle) as cycle:
         if is_pinned(cycle.brief.contract.get(axis, "")):
             raise Refused(f"{axis} is pinned already. To question it, escalate it.")
+        _require_not_escalated(actor, cycle, axis)
         withdraw(cycle.requests.filter(axis=axis))
         cycle.asked_rows[axis] = question
         _log(actor, cycle, axis, "the coordinator", question)

@@ -7,7 +7,7 @@ from orchestration.models import Cycle
 from orchestration.queries import export
 from orchestration.queries.access import whole_cycles
 from orchestration.rules.errors import Problem, Refused
-from orchestration.rules.roles import CYCLEGATE, READERS, Actor
+from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import short
 
 from .base import record
@@ -15,7 +15,8 @@ from .settle import changing
 
 
 def hand_over(actor: Actor, cycle: Cycle) -> list[Record]:
-    actor.require_role("export a cycle", *READERS)
+    actor.require_more_than_reviewer("export a cycle")
+    cycle = cycle.root
     if cycle.log_problem:
         with changing(cycle, even_closed=True) as cycle:
             cycle.log_problem = ""

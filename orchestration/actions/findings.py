@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from pydantic import Field
 
 from orchestration.git.repo import is_commit_id
@@ -92,35 +92,39 @@ def drafts_of(actor: Actor, cycle: Cycle) -> list[Finding]:
 
 def send(actor: Actor, cycle: Cycle, event: int) -> None:
     """The actor's drafts go out with a review or a decision. The caller holds the write lock."""
-    last = cycle.findings.aggregate(last=Max("number"))["last"] or 0
+    family = Finding.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root))  # numbered as one
+    last = family.aggregate(last=Max("number"))["last"] or 0
     for number, finding in enumerate(drafts_of(actor, cycle), last + 1):
+        text = f"raised finding {number}, {finding.severity}, at {finding.path}:{finding.line}"
+        finding.opened_with = record(actor, "finding.sent", text, cycle, note=finding.text).number
         finding.number, finding.state, finding.sent_with = number, Finding.State.OPEN, event
         finding.save()
-        where = f"{finding.path}:{finding.line}"
-        record(
-            actor, "finding.sent", f"raised finding {number}, {finding.severity}, at {where}", cycle, note=finding.text
-        )
 
 
-def answer(actor: Actor, cycle: Cycle, number: int, state: str, reason: str) -> None:
-    """`state` is fixed or declined."""
-    actor.require_role("answer a finding", "writer")
-    require_within("note", reason, field="reason")
-    if state not in (Finding.State.FIXED, Finding.State.DECLINED):
-        raise BadInput("A finding is either fixed or declined.", field="state")
-    if state == Finding.State.DECLINED and not reason.strip():
-        raise BadInput(f"Say why finding {number} should not be fixed.", field="reason")
-    _move(actor, cycle, number, state, reason, f"marked finding {number} as {state}")
+def answer(actor: Actor, cycle: Cycle, number: int, state: str, reason: str = "") -> None:
+    """`state` is fixed or declined, from the writer; or open, from a reviewer who disagrees."""
+    with changing(cycle) as cycle:
+        mark(actor, cycle, number, state, reason)
 
 
 def reopen(actor: Actor, cycle: Cycle, number: int, reason: str = "") -> None:
-    actor.require_role("reopen a finding", "reviewer")
+    answer(actor, cycle, number, Finding.State.OPEN, reason)
+
+
+def mark(actor: Actor, cycle: Cycle, number: int, state: str, reason: str = "") -> None:
+    """The caller holds the write lock. A workstream's writer also answers the findings on the whole."""
+    reopening = state == Finding.State.OPEN
+    actor.require_role("reopen a finding" if reopening else "answer a finding", "reviewer" if reopening else "writer")
     require_within("note", reason, field="reason")
-    _move(actor, cycle, number, Finding.State.OPEN, reason, f"reopened finding {number}")
-
-
-def _move(actor: Actor, cycle: Cycle, number: int, state: str, reason: str, text: str) -> None:
-    with changing(cycle) as cycle:
-        if not cycle.findings.filter(number=number).update(state=state, answer=reason.strip(), answered_by=actor.name):
-            raise NotFound(f"Cycle {cycle.key} has no finding {number}. `cyclegate findings {cycle.key}` lists them.")
-        record(actor, "finding.answered", text, cycle, number=number, state=state, note=reason)
+    if state not in (Finding.State.OPEN, Finding.State.FIXED, Finding.State.DECLINED):
+        raise BadInput("A finding is open, fixed or declined.", field="state")
+    if state == Finding.State.DECLINED and not reason.strip():
+        raise BadInput(f"Say why finding {number} should not be fixed.", field="reason")
+    finding = Finding.objects.filter(cycle__in=(cycle.pk, cycle.root.pk), number=number).first()
+    if finding is None:
+        raise NotFound(f"Cycle {cycle.key} has no finding {number}. `cyclegate findings {cycle.key}` lists them.")
+    text = f"reopened finding {number}" if reopening else f"marked finding {number} as {state}"
+    event = record(actor, "finding.answered", text, finding.cycle, number=number, state=state, note=reason)
+    finding.state, finding.answer, finding.answered_by = state, reason.strip(), actor.name
+    finding.opened_with = event.number if reopening else finding.opened_with
+    finding.save()

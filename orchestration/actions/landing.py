@@ -19,7 +19,7 @@ from .target import follow
 
 def ask_to_land(actor: Actor, cycle: Cycle) -> None:
     actor.require_role("land a cycle", "coordinator", "writer")
-    cycle, verdict = look(cycle, thorough=True)
+    cycle, verdict = look(cycle.root, thorough=True)
     project = cycle.project
     if cycle.landed_accepted:
         follow(project, fetch=True)
@@ -41,6 +41,8 @@ def ask_to_land(actor: Actor, cycle: Cycle) -> None:
 
 def queue_landing(actor: Actor, cycle: Cycle) -> None:
     """The caller holds the write lock. Settling the cycle starts the landing, once the gate is green."""
+    if cycle.whole:
+        raise Refused(f"A workstream lands with the rest of cycle {cycle.whole.key}, never by itself.")
     if cycle.brief.base:
         raise Refused("This cycle is judged against a fixed base, so its merge with the target was never verified.")
     cycle.land_asked_at, cycle.land_asked_by, cycle.land_problem = timezone.now(), actor.name, ""

@@ -126,7 +126,7 @@ def confirm_conventions(
         record(actor, "project.confirmed", "confirmed the conventions", project, conventions=project.conventions_data)
         if not only_rows:
             runs.try_commands(actor, project)
-    for cycle in whole_cycles().filter(project=project, landed="", landing="").exclude(halt="cancelled"):
+    for cycle in whole_cycles().filter(project=project, landed="", landing="", whole=None).exclude(halt="cancelled"):
         if following(cycle.brief, old, conventions) != cycle.brief:
             with changing(cycle) as cycle:
                 why = Why(

@@ -8,7 +8,7 @@ from django.db import transaction
 from pydantic import Field
 
 from orchestration.formats.status import NOUNS, verb
-from orchestration.models import Cycle, Decision, Plea, Project, Request, Review, Waiver
+from orchestration.models import Cycle, Decision, ItemVerdict, Plea, Project, Request, Review, Waiver
 from orchestration.queries import access
 from orchestration.rules.brief import Draft, Why, revised
 from orchestration.rules.conventions import Strict
@@ -17,9 +17,9 @@ from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 
-from . import audit, desk, reviews, waivers
+from . import audit, desk, findings, reviews, waivers
 from .base import record, writing
-from .briefs import write_revision
+from .briefs import log_on_branch, write_revision
 from .landing import queue_landing
 from .questions import MOST_OPTIONS
 from .settle import changing, require_open, settle
@@ -34,6 +34,7 @@ class Answer(Strict):
     note: str | None = None
     grants: list[int] = []  # the exceptions that are granted with an acceptance
     confirms: list[str] = []  # the axes that an operator who also reviews has checked against the diff
+    settles: dict[int, str] = {}  # checklist items that hold, each with a reference
     land: bool = False
 
 
@@ -69,25 +70,28 @@ def _decide(actor: Actor, answer: Answer, *, alone: bool) -> None:
     if cycle and request.kind == Request.Kind.ACCEPT and request.state == Request.State.OPEN:
         settle(cycle)
         request.refresh_from_db(fields=["state"])
-    _check(request, answer, alone)
+    commented = bool(cycle and request.kind == Request.Kind.ACCEPT and findings.drafts_of(actor, cycle))
+    _check(request, answer, alone, commented)
     with transaction.atomic():
         if cycle and request.kind == Request.Kind.ACCEPT and answer.outcome == "approve":
-            judgement = reviews.with_acceptance(cycle, answer.confirms)
+            reviews.with_acceptance(actor, cycle, answer.confirms, answer.settles, answer.note or "")
             _grant(actor, cycle, request)
-            if judgement:
-                reviews.write(actor, cycle, judgement, "")
-        _write(actor, request, cycle, answer.outcome, answer.option or "", answer.note or "")
+        event = _write(actor, request, cycle, answer.outcome, answer.option or "", answer.note or "")
+        if cycle and request.kind == Request.Kind.ACCEPT:
+            findings.send(actor, cycle, event)
         if cycle and request.kind == Request.Kind.ESCALATION and answer.outcome == "approve":
             _pin(actor, cycle, request, answer)
         if answer.outcome == "approve":
+            if cycle and request.kind == Request.Kind.PLAN:  # A re-pin that an agent proposed is now one.
+                log_on_branch(cycle)
             mark_acknowledged(actor, request.project, request.strays)
-            if cycle and answer.land and request.kind == Request.Kind.ACCEPT:
+            if cycle and answer.land and not cycle.whole and request.kind == Request.Kind.ACCEPT:
                 queue_landing(actor, cycle)
         if cycle and request.kind != Request.Kind.QUESTION:
             settle(cycle)
 
 
-def _check(request: Request, answer: Answer, alone: bool) -> None:
+def _check(request: Request, answer: Answer, alone: bool, commented: bool) -> None:
     if request.state == Request.State.DECIDED:
         earlier = request.decisions.all()[0]
         raise Refused(f"This was already {verb(request.kind, earlier.outcome)} by {earlier.by}.")
@@ -99,7 +103,7 @@ def _check(request: Request, answer: Answer, alone: bool) -> None:
         raise BadInput(f"{one_line(answer.option)!r} is not one of the options: {offered}.")
     if request.axis and answer.outcome == "approve" and not (answer.option or answer.note):
         raise BadInput(f"Give the value that {request.axis} should be pinned to.")
-    if answer.outcome == "revise" and not answer.note:
+    if answer.outcome == "revise" and not answer.note and not commented:
         raise BadInput("Say in the note what should change.")
     if answer.outcome != "approve":
         return
@@ -127,7 +131,11 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
         brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
         revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}", confirmed=True)
         # Nothing else changed, so what was allowed or judged for the last revision holds for this one.
-        standing: list[Waiver | Review] = [*cycle.waivers.filter(paths={}), *cycle.reviews.all()]
+        standing: list[Waiver | Review | ItemVerdict] = [
+            *cycle.waivers.filter(paths={}),
+            *cycle.reviews.all(),
+            *cycle.item_verdicts.all(),
+        ]
         for row in standing:
             if row.revision_id == earlier.pk:
                 row.pk, row.revision = None, revision
@@ -140,7 +148,7 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
         plea.delete()
 
 
-def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, option: str, note: str) -> None:
+def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, option: str, note: str) -> int:
     judged = request.inspection.change if request.inspection else None
     text = f"{verb(request.kind, outcome)} the {NOUNS[request.kind]}"
     text += f" at {short(request.inspection.commit)}" if request.inspection else ""
@@ -158,6 +166,7 @@ def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, op
         event=event.number,
     )
     Request.objects.filter(pk=request.pk).update(state=Request.State.DECIDED)
+    return event.number
 
 
 def approve_plan(actor: Actor, cycle: Cycle) -> None:

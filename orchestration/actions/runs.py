@@ -141,7 +141,7 @@ def rerun(actor: Actor, cycle: Cycle) -> None:
         if cycle.halt:
             raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
         record(actor, "run.again", "ran the checks again", cycle)
-        failed = [run for run in current_checks(cycle) if run.exit_code != 0 and not run.active]
+        failed = [run for run in current_checks(cycle) if (run.failed or run.exit_code is None) and not run.active]
         if failed and cycle.inspection and not facts_for(cycle).stale:
             for run in failed:
                 _again(cycle, run)

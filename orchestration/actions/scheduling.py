@@ -57,12 +57,12 @@ def inspect(cycle: Cycle) -> None:
 def verify(cycle: Cycle, position: int) -> None:
     inspection = cycle.inspection
     assert inspection and inspection.change
-    check = cycle.brief.checks[position]
+    check = cycle.brief.all_checks()[position]
     cancel(inspection.checks.filter(position=position), "it was started again")
     # Counted by tree, so that submitting the same work again is one more attempt and not a clean slate.
     alike = {"key": digest([inspection.change.tree, check.model_dump()])}
     earlier = cycle.runs.filter(kind=Run.Kind.VERIFY, basis__key=alike["key"]).exclude(started_at=None)
-    endings = list(earlier.values_list("state", "exit_code"))
+    endings = list(earlier.values_list("state", "failed_step"))
     _queue(
         cycle.project,
         kind=Run.Kind.VERIFY,
@@ -75,7 +75,7 @@ def verify(cycle: Cycle, position: int) -> None:
         position=position,
         check_data=check.model_dump(),
         attempt=len(endings) + 1,
-        failed_before=any(code or state == Run.State.TIMED_OUT for state, code in endings),
+        failed_before=any(failed or state == Run.State.TIMED_OUT for state, failed in endings),
     )
 
 

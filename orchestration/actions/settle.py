@@ -9,16 +9,18 @@ from orchestration.models import Cycle, Request
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.cycles import strays_beside
 from orchestration.queries.gate import facts_for, pleas_of, verdict_for
+from orchestration.queries.workstreams import parts_of
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
-from orchestration.rules.requirement import OPERATOR, Requirement
+from orchestration.rules.requirement import OPERATOR, WRITER, Requirement, Status
 from orchestration.rules.roles import CYCLEGATE
-from orchestration.rules.verdict import CLOSED, Verdict, judge
+from orchestration.rules.verdict import CLOSED, Verdict, is_ready, judge
 from orchestration.rules.words import short
 
 from . import github, mail, scheduling
 from .base import enqueue, record, withdraw, writing
 
+MOST_ROUNDS = 4
 ASKS = {"plan": "asked for approval of the plan", "accept": "asked for acceptance"}
 
 
@@ -37,7 +39,7 @@ def require_open(cycle: Cycle) -> None:
     if cycle.landed or cycle.halt == "cancelled":
         ended = "has landed. Open" if cycle.landed else "was cancelled. Ask the operator to reopen it, or open"
         raise Refused(f"Cycle {cycle.key} {ended} a new cycle for more work.", code="closed")
-    if cycle.landing:
+    if cycle.root.landing:
         raise Refused(f"Cycle {cycle.key} is landing right now. Look again in a moment.", code="landing")
 
 
@@ -47,6 +49,35 @@ def resettle(cycle: Cycle) -> None:
 
 
 def settle(cycle: Cycle) -> Verdict:
+    verdict = _settle(cycle)
+    root = cycle.root
+    if cycle.whole or root.brief.workstreams:
+        # The whole and its workstreams each depend on how the others stand, so go round until none changes.
+        for _ in range(MOST_ROUNDS):
+            members = [cycle if part.pk == cycle.pk else part for part in parts_of(root)]
+            changed = False
+            for member in (*members, root):
+                before = _standing(member)
+                result = _settle(member)
+                verdict = result if member is cycle else verdict
+                if before != _standing(member):
+                    changed = True
+                    record(
+                        CYCLEGATE, "cycle.moved", f"found it {result.state}; next: {result.next or 'nothing'}", member
+                    )
+            if not changed:
+                break
+    stacked = whole_cycles().filter(parents__in=(cycle.pk, root.pk), landed="").exclude(whole=root).distinct()
+    for child in stacked:
+        settle(child)
+    return verdict
+
+
+def _standing(cycle: Cycle) -> tuple[object, ...]:
+    return cycle.stage, cycle.next_actor, cycle.next_action, cycle.ready, dict(cycle.failing)
+
+
+def _settle(cycle: Cycle) -> Verdict:
     was = (cycle.stage, cycle.next_actor, cycle.next_action)
     facts = None if cycle.landed else facts_for(cycle)
     verdict = judge(facts) if facts else verdict_for(cycle)
@@ -58,27 +89,33 @@ def settle(cycle: Cycle) -> Verdict:
     _landing(cycle, verdict)
 
     cycle.stage, cycle.blocked = verdict.stage, verdict.state == "blocked"
-    cycle.at_desk = verdict.stage == "planning" and verdict.undispatchable[0].key == "contract"
+    cycle.ready = bool(cycle.whole and facts and is_ready(facts_for(cycle)))
+    if cycle.whole or cycle.brief.workstreams:
+        cycle.failing = {r.key: f"{r.key}: {r.reason}" for r in verdict.requirements if r.blocks and r.actor == WRITER}
+    if (merging := verdict.get("integration")) and merging.status == Status.RUNNING and not cycle.halt:
+        enqueue("integrate", cycle.pk)
+    cycle.at_desk = not cycle.whole and verdict.stage == "planning" and verdict.undispatchable[0].key == "contract"
     cycle.next_actor, cycle.next_action = verdict.actor, verdict.action
     cycle.changed_at = timezone.now()
     cycle.save()
     if was != (cycle.stage, cycle.next_actor, cycle.next_action) and is_stuck(cycle):
         mail.stuck(cycle, verdict)
-    if cycle.project.github and cycle.submissions.exists():
+    if cycle.project.github and not cycle.whole and cycle.submissions.exists():
         github.publish_later(cycle)
-    for child in whole_cycles().filter(parents=cycle, landed=""):
-        settle(child)
     return verdict
 
 
 def is_stuck(cycle: Cycle) -> bool:
     """Only a person can move it, and no request says so."""
-    return cycle.blocked and cycle.next_actor == OPERATOR and cycle.stage not in (*CLOSED, "held")
+    told = (*CLOSED, "held", "planning") if cycle.whole else (*CLOSED, "held")
+    return cycle.blocked and cycle.next_actor == OPERATOR and cycle.stage not in told
 
 
 def mark_landed(cycle: Cycle, start: str, end: str, gate: list[Requirement], *, green: bool) -> None:
     cycle.landed_from, cycle.landed, cycle.landed_accepted = start, end, green
     cycle.landed_gate = [[requirement.key, requirement.status, requirement.reason] for requirement in gate]
+    frozen = {name: getattr(cycle, name) for name in ("landed", "landed_from", "landed_accepted", "landed_gate")}
+    cycle.workstreams.filter(key__in=cycle.part_keys()).update(halt="", **frozen)
     ours = cycle.landing == end
     cycle.landing = cycle.land_problem = cycle.halt = ""
     how = "landed it" if ours else "found it"
@@ -153,10 +190,11 @@ def _wanted(cycle: Cycle, verdict: Verdict, waiting: list[Request]) -> Request:
             for plea in pleas_of(cycle)
             if plea.requirement in failing or (shown and plea.pk in shown.pleas and plea.requirement in undecided)
         ]
-        request.strays = [stray.pk for stray in strays_beside(cycle)]
+        request.strays = [] if cycle.whole else [stray.pk for stray in strays_beside(cycle)]
         if shown and set(request.strays) <= set(shown.strays):  # Some were acknowledged elsewhere.
             request.strays = shown.strays
         # The target is not part of the subject: a judgement survives a clean merge with a newer one.
         subject += [cycle.submission_id, cycle.head, cycle.change.identity, request.pleas, request.strays]
+        subject += [r.checks for r in verdict.requirements if r.awaits and r.status == Status.FAIL]
     request.subject = digest(subject)
     return request

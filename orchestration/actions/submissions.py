@@ -1,18 +1,22 @@
 """Offering a commit as done, and asking for an exception for it."""
 
 from collections.abc import Sequence
-from typing import IO
+from typing import IO, Any
 
+from django.db.models import Q
+
+from orchestration.formats.report import claimed_exits, lint_report
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Project, Submission
+from orchestration.models import Cycle, Project, Review, Submission
 from orchestration.queries.gate import verdict_for
-from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.globs import Globs, clean_patterns
 from orchestration.rules.limits import require_within
+from orchestration.rules.requirement import OPERATOR, Status
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short, some
 
-from . import issues
+from . import findings, issues
 from .base import record
 from .settle import changing, require_open
 from .target import follow
@@ -29,15 +33,21 @@ def submit(
     left_uncommitted: Sequence[str] = (),
     submitter_tip: str = "",
     branch: str = "",
+    report: str = "",
+    fixed: Sequence[int] = (),
 ) -> None:
     """`revision` is resolved once, here. With none, the tip of the cycle's branch is meant."""
     actor.require_role("submit work", "writer")
     require_within("document", summary, field="summary")
+    require_within("document", report, field="report")
     require_open(cycle)
+    _require_turn(actor, cycle)
     project = cycle.project
     tips = project.source.branches(cycle.branch, check_branch(branch or cycle.branch))
     # A cycle whose own branch was never made takes the branch that its first work comes from.
     branch = branch if branch and cycle.submission is None and cycle.branch not in tips else cycle.branch
+    if cycle.whole and branch == project.target_branch:
+        raise Refused(f"A workstream needs a branch of its own. Run `cyclegate switch {cycle.key}`, and work there.")
     tip = tips.get(branch, "")
     commit = _resolve(cycle, revision) if revision else tip
     if not commit:
@@ -47,6 +57,7 @@ def submit(
     follow(project, fetch=True)
     bring_in(project, commit, branch, [cycle.head])
     _require_one_place(cycle, commit)
+    read = _read_report(report) if report.strip() else {}
     with changing(cycle) as cycle:
         if cycle.halt:
             raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
@@ -57,11 +68,14 @@ def submit(
             branch_tips=sorted({tip, submitter_tip} - {""}),
             summary=summary,
             claimed_exit=claimed_exit,
+            **read,
             left_uncommitted=list(left_uncommitted[:100]),
             by=actor.name,
             token_id=actor.token_id,
         )
-        issues.read_soon(cycle)
+        issues.read_soon(cycle.root)
+        for number in fixed:
+            findings.mark(actor, cycle, number, "fixed")
         cycle.branch, cycle.inspection, cycle.land_problem = branch, None, ""
         record(
             actor,
@@ -71,6 +85,31 @@ def submit(
             commit=commit,
             claimed_exit=claimed_exit,
         )
+
+
+def _require_turn(actor: Actor, cycle: Cycle) -> None:
+    if cycle.brief.workstreams:
+        raise Refused(
+            f"Cycle {cycle.key} is made by merging its workstreams. Submit one: {some(cycle.part_keys(), 20)}."
+        )
+    if actor.is_person:
+        return
+    if Review.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root), token=actor.token_id).exclude(
+        token=None
+    ):
+        raise Forbidden("This token reviewed the cycle, and a reviewer never fixes. Send findings to the writer.")
+    for each in dict.fromkeys((cycle, cycle.root)):
+        verdict = verdict_for(each) if each.next_actor == OPERATOR else None
+        if verdict and verdict.ask and any(r.awaits and r.status == Status.FAIL for r in verdict.requirements):
+            raise Refused(
+                f"Its one repair round is used up, so the operator decides. Run `cyclegate wait {cycle.key}`."
+            )
+
+
+def _read_report(report: str) -> dict[str, Any]:
+    faults = [f"{fault.location}: {fault.message}" for fault in lint_report(report) if fault.severity == "error"]
+    exits = [[claim.command, claim.exit_code] for claim in claimed_exits(report)]
+    return {"report": report, "report_faults": faults[:100], "report_exits": exits[-100:]}
 
 
 def _require_one_place(cycle: Cycle, commit: str) -> None:
@@ -116,6 +155,8 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
         if cycle.submission is None:
             raise Refused("An exception is asked for a submission. Submit the work first, then ask.")
         requirement = waivable(cycle, verdict_for(cycle), waive or "boundary")
+        if patterns and cycle.root.brief.workstreams:
+            raise Refused("A workstream's boundary is shared out with the others'. Ask for `--waive boundary` instead.")
         if patterns:
             wider, forbidden = Globs(cycle.brief.boundary + patterns), Globs(cycle.brief.forbidden)
             if left := [v.path for v in requirement.paths if not wider.covers(v.path) or forbidden.covers(v.path)]:

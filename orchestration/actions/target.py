@@ -7,7 +7,7 @@ from django.db.models import F, Q
 
 from orchestration.models import Project, Request, Stray
 from orchestration.queries.access import whole_cycles
-from orchestration.queries.desk import SKILLS_CHANGED
+from orchestration.queries.desk import SKILLS_CHANGED, in_flight
 from orchestration.queries.target import Account, Landing, account_for
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.globs import Globs
@@ -90,9 +90,12 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
 
 def _announce_skills(project: Project, tip: str, touched: set[str]) -> None:
     """An agent that is at work loaded these before they changed."""
-    if changed := sorted(filter(Globs(project.conventions.skills).covers, touched)):
-        text = f"saw that {some(changed)} changed on {project.target_branch}"
-        for cycle in project.cycles.exclude(stage__in=(*CLOSED, "planning")):
+    usual = sorted(filter(Globs(project.conventions.skills).covers, touched))
+    cycles = project.cycles.exclude(stage__in=CLOSED).filter(whole=None).select_related("current_revision")
+    for cycle in cycles if usual else cycles.exclude(current_revision__content__skills=[]):
+        changed = sorted({*usual, *filter(Globs(cycle.brief.skills).covers, touched)})
+        if changed and (cycle.stage != "planning" or in_flight(cycle)):
+            text = f"saw that {some(changed)} changed on {project.target_branch}"
             record(CYCLEGATE, SKILLS_CHANGED, text, cycle, paths=changed[:200], commit=tip)
 
 
@@ -125,7 +128,7 @@ def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
 
 def catch_up(project: Project, most: int | None = None) -> None:
     """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
-    targets_fault = project.runs.filter(on_target__exit_code__gt=0).values("inspection")
+    targets_fault = project.runs.filter(on_target__failed_step__gt="").values("inspection")
     overtaken = (
         project.cycles.filter(
             Q(stage__in=("checking", "review", "accepted"), blocked=False)

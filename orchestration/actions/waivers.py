@@ -1,5 +1,6 @@
 """A person's written exception to one requirement."""
 
+from dataclasses import replace
 from typing import Any
 
 from orchestration.models import Cycle, Waiver
@@ -39,13 +40,20 @@ def waivable(cycle: Cycle, verdict: Verdict, key: str) -> Requirement:
     return requirement
 
 
-def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str) -> None:
+def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str, *, item: int | None = None) -> None:
+    """`item` picks one checklist item."""
     actor.require_person("waive a requirement")
     require_reason(reason)
     with changing(cycle) as cycle:
+        if key == "contract" and cycle.whole:
+            raise Refused(f"The contract is that of cycle {cycle.whole.key}. Waive it there.")
         requirement = waivable(cycle, verdict_for(cycle), key)
         if seen != subject(cycle, requirement):
             raise Refused("This changed after you opened it. Look at what is new, then waive again.", code="moved")
+        if item is not None:
+            if key != "checklist" or item not in requirement.checks:
+                raise Refused(f"There is no checklist item {item} to waive just now.")
+            requirement = replace(requirement, checks=(item,))
         grant(actor, cycle, reason, **failure(requirement))
 
 
@@ -55,15 +63,18 @@ def failure(requirement: Requirement) -> dict[str, Any]:
 
 
 def grant(actor: Actor, cycle: Cycle, reason: str, requirement: str, paths: dict[str, str], checks: list[int]) -> None:
-    Waiver.objects.create(
-        cycle=cycle,
-        requirement=requirement,
-        paths=paths,
-        checks=checks,
-        revision=cycle.revision,
-        identity=cycle.change.identity if cycle.change else "",
-        reason=reason.strip(),
-        by=actor.name,
-    )
+    # A waiver for files outlasts the change, and one for checks does not, so they are kept apart.
+    parts: list[dict[str, Any]] = [{"paths": paths}] if paths else []
+    for covered in parts if paths and not checks else [*parts, {"checks": checks}]:
+        Waiver.objects.create(
+            cycle=cycle,
+            requirement=requirement,
+            revision=cycle.revision,
+            identity=cycle.change.identity if cycle.change else "",
+            reason=reason.strip(),
+            by=actor.name,
+            **covered,
+        )
     text = f"waived {requirement}" + (f" for {some(list(paths))}" if paths else "")
+    text += f" for item {some(list(map(str, checks)), 20)}" if requirement == "checklist" else ""
     record(actor, "requirement.waived", text, cycle, note=reason, paths=paths, commit=cycle.head)

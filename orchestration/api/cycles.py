@@ -8,6 +8,7 @@ from orchestration.actions import briefs, cycles, landing, submissions, waivers
 from orchestration.formats.brief_file import read_brief
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe, search
+from orchestration.queries.desk import news
 from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import Strict, parse
 
@@ -67,6 +68,8 @@ class SubmissionIn(Strict):
     commit: str = Field("", description="A commit id or branch. By default, the tip of the cycle's branch.")
     summary: str = ""
     exit_code: int | None = Field(None, ge=-255, le=255, description="The exit code that the submitter saw. A claim.")
+    report: str = Field("", description="The five-section report, as Markdown. The full path needs one.")
+    fixed: list[Number] = Field([], description="The findings that this submission repairs.")
     uncommitted: list[str] = []
     branch: str = Field("", description="The branch that holds the work, if the cycle's own was never made.")
     tip: CommitId = Field("", description="Where the cycle's branch stands in the submitter's repository.")
@@ -82,6 +85,7 @@ class WaiverIn(Strict):
     requirement: str
     reason: str
     subject: str = Field(description="From `GET cycles/{id}/waivers`.")
+    item: int | None = Field(None, description="For `checklist`: only this item.")
 
 
 class ReasonIn(Strict):
@@ -91,7 +95,7 @@ class ReasonIn(Strict):
 def status(call: Call, key: str, project: str, tip: str = "") -> dict[str, Any]:
     event = history.head().number
     cycle, verdict = cycles.look(access.cycle(call.auth, key, project), submitter_tip=tip)
-    return describe(cycle, verdict) | {"event": event}
+    return describe(cycle, verdict) | {"event": event, "yours": verdict.actor in call.auth.roles}
 
 
 @router.get("/cycles", response=Items[CycleRow])
@@ -188,6 +192,7 @@ def revise_brief(request: Call, id: str, data: ReviseIn, project: str = "") -> A
 def submit(request: Call, id: str, data: SubmissionIn, project: str = "") -> Any:
     """Offer a commit as done. On the error `commit_unreachable`, upload a bundle and submit again."""
     cycle = access.cycle(request.auth, id, project)
+    unheard = news(cycle)  # A writer at work asks nothing until it submits.
     submissions.submit(
         request.auth,
         cycle,
@@ -197,8 +202,10 @@ def submit(request: Call, id: str, data: SubmissionIn, project: str = "") -> Any
         left_uncommitted=data.uncommitted,
         submitter_tip=data.tip,
         branch=data.branch,
+        report=data.report,
+        fixed=data.fixed,
     )
-    return status(request, id, project)
+    return status(request, id, project) | {"news": unheard}
 
 
 @router.post("/cycles/{id}/exceptions", response=CycleOut)
@@ -220,7 +227,7 @@ def list_waivable(request: Call, id: str, project: str = "") -> Any:
 def waive(request: Call, id: str, data: WaiverIn, project: str = "") -> Any:
     """Waive one requirement, with a reason. Only a person can."""
     cycle = access.cycle(request.auth, id, project)
-    waivers.waive(request.auth, cycle, data.requirement, data.reason, data.subject)
+    waivers.waive(request.auth, cycle, data.requirement, data.reason, data.subject, item=data.item)
     return status(request, id, project)
 
 

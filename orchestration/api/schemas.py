@@ -50,10 +50,14 @@ class CycleRow(BaseModel):
 class CycleOut(CycleRow):
     target_branch: str
     after: list[str]
+    whole: str | None = Field(description="For a workstream: the cycle that it is part of.")
+    workstreams: list[dict[str, Any]]
+    repair: str | None = Field(description="After a request for changes: the writer's prompt.")
     state: State
     ok: bool = Field(description="True only when every requirement is passed or waived.")
     requirements: list[RequirementOut]
     next_actor: str | None
+    yours: bool = Field(False, description="The next step is for one of the caller's roles.")
     warnings: list[str]
     revision: str
     news: list[str] = Field(description="Re-pins and changed skills since the last submission.")

@@ -27,6 +27,10 @@ def seconds(text: str) -> float:
     return value
 
 
+def numbers(text: str) -> list[int]:
+    return [int(number) for number in text.replace(",", " ").split()]
+
+
 def _everywhere(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-C", dest="directory", metavar="DIR", default=argparse.SUPPRESS, help="run as if started in DIR"
@@ -53,6 +57,9 @@ def _brief_options(parser: Parser) -> None:
     add("--forbid", action="append", metavar="GLOBS", help="files that may not, even inside the boundary")
     add("--contract", metavar="FILE", help="take the rows from a contract table or a prompt")
     add("--scope", metavar="GLOBS", help="the files that a scoping row in prose allows")
+    add("--item", action="append", metavar="TEXT", help="a checklist item; a brief file can give more of each")
+    add("--workstream", action="append", metavar="NAME=GLOBS", help="a part with a writer and a boundary of its own")
+    add("--interface", metavar="TEXT", help="what the workstreams may count on from each other")
     add("--skill", action="append", metavar="PATH", help="one more skill for the writer to load")
     add("--from-issue", metavar="N|URL", help="take the title and the text from a GitHub issue")
     add("--verify", metavar="CMD", help="the verification command, in place of the project's")
@@ -101,6 +108,9 @@ def _brief_commands(group: Any) -> None:
     add("--title", help="default: the recorded one")
     add("--boundary", action="append", metavar="GLOBS", help="the files that may change (default: any)")
     add("--forbid", action="append", metavar="GLOBS", help="files that may not, even inside the boundary")
+    _command(group, "switch", "briefs.switch", "Make a cycle's branch, and switch to it.", cycle=True).add_argument(
+        "--worktree", nargs="?", const="", metavar="DIR", help="in a checkout of its own"
+    )
     revising = _command(
         group, "revise", "briefs.revise", "Change a cycle's brief. A person then approves it.", cycle=True
     )
@@ -155,9 +165,25 @@ def _contract_commands(group: Any) -> None:
     add("--subject", metavar="S", help="what you are judging, as `cyclegate review` printed it")
     add("--confirm", action="append", default=[], metavar="AXES", help="axes that you checked, separated by commas")
     add("--drift", action="append", default=[], nargs=2, metavar=("AXIS", "WHY"), help="an axis that is departed from")
+    add(
+        "--finding",
+        action="append",
+        default=[],
+        nargs=3,
+        metavar=("FILE:LINE", "P0..P3", "TEXT"),
+        help="a `?` after the severity marks it uncertain",
+    )
+    for verdict_word in ("pass", "fail"):
+        add(f"--{verdict_word}-item", action="append", default=[], nargs=2, metavar=("N", "REFERENCE"))
     add("--note", default="", metavar="TEXT")
     diff = _command(group, "diff", "diffs.diff", "Print the change that is being judged, as a patch.", cycle=True)
     diff.add_argument("--text", action="store_true", help="also print the lines of files that hold NUL bytes")
+    add = _command(
+        group, "findings", "reviews.findings", "List a cycle's findings, or answer them.", cycle=True
+    ).add_argument
+    add("--fixed", type=numbers, default=[], metavar="N,N")
+    add("--decline", action="append", default=[], nargs=2, metavar=("N", "WHY"))
+    add("--reopen", action="append", default=[], nargs=2, metavar=("N", "WHY"), help="for a reviewer")
     _command(group, "export", "desk.export", "Write a cycle's records under .cdd/ in this checkout.", cycle=True)
 
 
@@ -168,6 +194,8 @@ def _work_commands(group: Any) -> None:
     what("--uncommitted", action="store_true", help="submit the working tree as it is, changing nothing in it")
     add = submit.add_argument
     add("--all", action="store_true", help="with --uncommitted: include what was already dirty when the cycle opened")
+    add("--report", metavar="FILE", help="your five-section report; the full path needs one")
+    add("--fixed", type=numbers, default=[], metavar="N,N", help="the findings that this repairs")
     add("--summary", default="", metavar="TEXT", help="what you did (shown as a claim)")
     add("--exit-code", type=int, metavar="N", help="the exit code that you saw (shown as a claim)")
     add("--wait", action="store_true", help="return when the runs end")
@@ -198,7 +226,11 @@ def _work_commands(group: Any) -> None:
     add("--wait", action="store_true", help="wait for the answer")
     pleading = _command(group, "exception", "work.exception", "Ask for a waiver or a wider boundary.", cycle=True)
     wish = pleading.add_mutually_exclusive_group(required=True).add_argument
-    wish("--waive", metavar="REQUIREMENT", help="contract, change, boundary, protected, drift, verify or review")
+    wish(
+        "--waive",
+        metavar="REQUIREMENT",
+        help="contract, change, boundary, protected, drift, verify, checklist, report or review",
+    )
     wish("--widen", metavar="GLOBS", help="patterns to add to the boundary")
     pleading.add_argument("--reason", required=True, metavar="TEXT")
 

@@ -32,6 +32,10 @@ def _draft(args: Namespace) -> dict[str, Any]:
         "forbidden": args.forbid and "\n".join(args.forbid),
         "scope": args.scope,
         "skills": args.skill and "\n".join(args.skill),
+        "checklist": args.item,
+        "workstreams": args.workstream
+        and [dict(zip(("name", "boundary"), typed.partition("=")[::2], strict=True)) for typed in args.workstream],
+        "interface": args.interface,
         "from_issue": args.from_issue,
         "contract": _contract(args.contract) if args.contract else None,
         "path": "full" if args.full else None,
@@ -57,23 +61,45 @@ def open_cycle(args: Namespace) -> int:
     )
     lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
     try:
-        if args.switch:
-            arguments = _branch_arguments(api, here, cycle, "-c")
-            here.stage_what_landed(arguments[-1])
-            here.as_user().run("switch", "--quiet", *arguments)
-            lines.append(f"switched to {cycle['branch']}")
-        elif args.worktree is not None:
-            top = here.main_folder()
-            folder = Path(args.worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve()
-            here.as_user().run("worktree", "add", "--quiet", str(folder), *_branch_arguments(api, here, cycle, "-b"))
-            cycle["worktree"] = str(folder)
-            lines.append(f"checked out {cycle['branch']} in {folder}")
+        if args.switch or args.worktree is not None:
+            lines += _check_out(api, here, cycle, args.worktree)
     except GitFailed as error:
         raise Problem(
-            f"Cycle {cycle['id']} is open, but {error.message} Check out {cycle['branch']} yourself."
+            f"Cycle {cycle['id']} is open, but {error.message} Then run `cyclegate switch {cycle['id']}`."
         ) from None
     say(args, cycle, "\n".join([*lines, status_text(cycle)]))
     return PASSED
+
+
+def switch(args: Namespace) -> int:
+    api, here = Api.connected(), Workspace(".").required()
+    cycle = api.call("get_cycle", id=cycle_id(api, args))
+    say(args, cycle, "\n".join(_check_out(api, here, cycle, args.worktree)))
+    return PASSED
+
+
+def _check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None) -> list[str]:
+    """With None, in this checkout. A cycle with workstreams has no branch to work on, so each of those gets one."""
+    if cycle["workstreams"]:
+        if worktree is None:
+            return [
+                f"each workstream has its own branch: `cyclegate switch {part['id']}`" for part in cycle["workstreams"]
+            ]
+        lines = []
+        for part in cycle["workstreams"]:
+            own = api.call("get_cycle", id=part["id"])
+            lines += _check_out(api, here, own, worktree and str(Path(worktree, part["id"])))
+            part["worktree"] = own["worktree"]
+        return lines
+    if worktree is None:
+        arguments = _branch_arguments(api, here, cycle, "-c")
+        here.stage_what_landed(arguments[-1])
+        here.as_user().run("switch", "--quiet", *arguments)
+        return [f"switched to {cycle['branch']}"]
+    top = here.main_folder()
+    cycle["worktree"] = str(Path(worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve())
+    here.as_user().run("worktree", "add", "--quiet", cycle["worktree"], *_branch_arguments(api, here, cycle, "-b"))
+    return [f"checked out {cycle['branch']} in {cycle['worktree']}"]
 
 
 def _branch_arguments(api: Api, here: Workspace, cycle: Document, create: str) -> list[str]:
@@ -81,7 +107,7 @@ def _branch_arguments(api: Api, here: Workspace, cycle: Document, create: str) -
     if here.branches(cycle["branch"]):
         return [cycle["branch"]]
     parents = [api.call("get_cycle", id=parent) for parent in cycle["after"][-1:]]
-    names = [*(parent["branch"] for parent in parents if not parent["landed"]), cycle["target_branch"]]
+    names = [cycle["branch"], *(parent["branch"] for parent in parents if not parent["landed"]), cycle["target_branch"]]
     refs = (f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin"))
     return [create, cycle["branch"], next(filter(None, map(here.commit_id, refs)), "HEAD")]
 
@@ -113,8 +139,16 @@ def show(args: Namespace) -> int:
             for key, label in (("setup", "Set-up"), ("verify", "Verify"))
             if check[key]
         ]
+    lines += [f"  Workstream {each['name']}: {', '.join(each['boundary'])}" for each in brief["workstreams"]]
+    for item in brief["checklist"]:
+        more = "".join(f"; {key}: {item[key]}" for key in ("bar", "command", "workstream") if item[key])
+        lines.append(f"  Item {item['number']} ({item['severity']}): {item['text']}{more}")
     lines.append(f"  Protected: {', '.join(brief['protected']) or 'nothing'}")
-    say(args, found, "\n".join([*lines, *(f"\n{text}" for text in (brief["issue"], brief["plan"]) if text)]))
+    say(
+        args,
+        found,
+        "\n".join([*lines, *(f"\n{text}" for text in (brief["issue"], brief["plan"], brief["interface"]) if text)]),
+    )
     return PASSED
 
 

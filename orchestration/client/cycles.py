@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from orchestration.formats.status import decision_text, status_text
-from orchestration.formats.text import visible_line
+from orchestration.formats.text import visible, visible_line
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput
 from orchestration.rules.words import some
@@ -55,9 +55,10 @@ def with_local_tip(api: Api, cycle: Document) -> Document:
     return cycle
 
 
-def report(args: Namespace, cycle: Document, *, with_decision: bool = False) -> int:
+def report(args: Namespace, cycle: Document, *, with_decision: bool = False, repairs: bool = False) -> int:
     lead = f"{decision_text(cycle['decision'])}\n" if with_decision and cycle["decision"] else ""
-    say(args, cycle, lead + status_text(cycle))
+    repair = f"\n\n{visible(cycle['repair'].rstrip())}" if repairs and cycle["repair"] else ""
+    say(args, cycle, lead + status_text(cycle) + repair)
     return EXIT_CODES[cycle["state"]]
 
 
@@ -85,8 +86,9 @@ def wait_until(api: Api, cycle: Document, done: Callable[[Document], bool], time
 
 
 def wait_for_runs(api: Api, cycle: Document, args: Namespace) -> int:
+    heard = cycle["news"]
     cycle = wait_until(api, cycle, lambda now: not now["running"], args.timeout)
-    code = report(args, cycle)
+    code = report(args, cycle | {"news": list(dict.fromkeys(heard + cycle["news"]))})
     return WAITING if cycle["running"] and code == PASSED else code
 
 
@@ -105,13 +107,15 @@ def wait(args: Namespace) -> int:
         return cycle["decision"] is not None and cycle["decision"]["event"] > first["event"]
 
     def done(cycle: Document) -> bool:
-        ours = cycle["next_actor"] in AGENTS and cycle["stage"] != "checking"
+        yours, blocked = cycle["yours"], cycle["state"] == "blocked"
+        answered = cycle["decision_is_news"] and cycle["next_actor"] in AGENTS and (yours or blocked)
+        due = answered or (yours and (blocked or cycle["next_actor"] == "reviewer"))
         return not cycle["logging"] and (
             cycle["stage"] in ("accepted", "landed", "held", "cancelled")
             or cycle["revision"] != first["revision"]
             or first["logging"]
             or just_decided(cycle)
-            or (ours and (cycle["state"] == "blocked" or cycle["decision_is_news"]))
+            or (due and cycle["stage"] != "checking")
         )
 
     cycle = wait_until(api, first, done, args.timeout)
@@ -119,6 +123,7 @@ def wait(args: Namespace) -> int:
         args,
         with_local_tip(api, cycle) if cycle["ok"] else cycle,
         with_decision=cycle["decision_is_news"] or just_decided(cycle),
+        repairs=True,
     )
     return code if done(cycle) else WAITING
 

@@ -14,7 +14,7 @@ from orchestration.rules.globs import split_patterns
 from orchestration.rules.words import count, short, some
 
 from .api import Api
-from .console import EXIT_CODES, PASSED, complain, say
+from .console import EXIT_CODES, PASSED, complain, read_text, say
 from .cycles import Document, cycle_id, report, wait_for_runs
 
 
@@ -39,11 +39,20 @@ def submit(args: Namespace) -> int:
     # Outside a repository, the server looks the name up in the project's.
     work = _pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
     cycle = _call_with_commit(
-        api, here, "submit", id=pinned["id"], summary=args.summary, exit_code=args.exit_code, **work
+        api,
+        here,
+        "submit",
+        id=pinned["id"],
+        summary=args.summary,
+        exit_code=args.exit_code,
+        fixed=args.fixed,
+        report=read_text(args.report) if args.report else "",
+        **work,
     )
     if args.wait:
         return wait_for_runs(api, cycle, args)
-    say(args, cycle, f"submitted {short(cycle['head'])} for cycle {cycle['id']}\nnext: `cyclegate wait {cycle['id']}`")
+    lines = [f"submitted {short(cycle['head'])} for cycle {cycle['id']}", *(f"news: {news}" for news in cycle["news"])]
+    say(args, cycle, "\n".join([*lines, f"next: `cyclegate wait {cycle['id']}`"]))
     return PASSED
 
 
@@ -51,6 +60,10 @@ def _pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
     branch, current = pinned["branch"], here.current_branch()
     tip = here.branches(branch).get(branch)
     work: dict[str, Any] = {"tip": tip}
+    if tip is None and not args.commit and here.commit_id(f"refs/remotes/origin/{branch}"):
+        raise BadInput(
+            f"Cycle {pinned['id']} is on {branch}, which is not checked out here. Run `git switch {branch}`."
+        )
     if tip is None and current and not args.commit:  # The cycle's branch was never made, so the work is on this one.
         work = {"tip": here.resolve("HEAD"), "branch": current}
     if args.uncommitted:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from orchestration.rules.errors import BadInput
 from orchestration.rules.words import one_line
 
+from . import markup
 from .github import PUBLIC_API, git_address
 
 REPOSITORY = r"[\w-]+/\w[\w.-]*"
@@ -21,6 +22,9 @@ CRITERIA = re.compile(
     r"|\bgiven\b.{0,200}\bthen\b",
     re.IGNORECASE,
 )
+
+
+CRITERION = re.compile(r"\W{0,3}(?:AC[ -]?\d|(?:accept(?:ed)?|done) (?:when|once|if)\b|acceptance:)", re.IGNORECASE)
 
 
 class Issue(NamedTuple):
@@ -44,6 +48,20 @@ def locate_issue(typed: str, api_url: str, repository: str) -> Issue:
         message = "This project is not known to be on GitHub. Give the issue's URL, or turn GitHub on for the project."
         raise BadInput(message, field="from_issue")
     return Issue(api_url, repository, int(found["number"]))
+
+
+def criteria(text: str) -> list[str]:
+    """The list items under a heading about acceptance, and any line elsewhere that is one by its own words."""
+    found, listing = [], False
+    for _, line, fenced in markup.read_lines(text):
+        words, listed = markup.unbulleted(line).strip(), bool(markup.BULLET.match(line))
+        if fenced or not words:
+            continue
+        if not listed and (markup.heading(line)[0] or markup.plain(words).endswith(":")):
+            listing = has_criteria(line)
+        elif (listed and listing) or CRITERION.match(words) or (listed and "[ ]" in line[:12]):
+            found.append(words)
+    return list(dict.fromkeys(found))
 
 
 def has_criteria(text: str) -> bool:

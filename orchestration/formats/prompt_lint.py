@@ -7,7 +7,7 @@ from orchestration.rules.words import one_line
 
 from . import markup
 from .contract_faults import Fault, contract_faults
-from .prompt_parts import ISSUE_COMMAND, ROLE_NAMES, Part, Prompt, read_prompts
+from .prompt_parts import ISSUE_COMMAND, ROLE_NAMES, WRITE, Part, Prompt, read_prompts
 from .prompts import ROLES, WRITE_SKILL
 
 FIELDS = "title,body,state,comments"
@@ -21,7 +21,6 @@ REQUIRED = {
 NOT_FOR = {"coordinator": ("branch", "tier"), "reviewer": ("tier",)}
 PLACEHOLDER = re.compile(r"<[^<>]+>|\{(?:N|project|role)\}")
 SKILL = re.compile(r"\b(alpha|beta|gamma|delta|epsilon|operator|coordinator|writer|reviewer)\b", re.IGNORECASE)
-WRITE = re.compile(r"(?<![\w-])write(?![\w-])")
 AGENT_FLAG = re.compile(
     r"--(?:(?:dis)?allowed-?tools|permission-mode|dangerously-[\w-]+|output-format[ =](?:stream-json|json|text))\b",
     re.I,

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from orchestration.rules.boundary import ANYWHERE
@@ -11,7 +12,7 @@ from orchestration.rules.contract import SCOPING, THE_BOUNDARY
 from . import ansi, markup
 from .contract_faults import contract_in
 from .contract_table import FoundContract
-from .prompts import ROLES
+from .prompts import FROZEN, ROLES
 
 ROLE_NAMES = {name: role for role, names in ROLES.items() for name in (role, *names)}
 GREETING = re.compile(rf"You are (?:the )?({'|'.join(ROLE_NAMES)})\b", re.IGNORECASE)
@@ -20,6 +21,7 @@ LABELS = "issue|branch|tier[ -]?3(?: skills?)?|project|contract|boundary|forbidd
 LABELLED = re.compile(rf"(\*\*|__|)({LABELS})(?: \(in (.{{1,4096}}?)\))?(?::\1|\1:)(.*)", re.IGNORECASE)
 TERMS = ("Boundary:", "Forbidden:", "Verify", "Submit:")
 LOAD = re.compile(r"\**Load\b[:*]* (.*)", re.IGNORECASE)
+WRITE = re.compile(r"(?<![\w-])write(?![\w-])")
 ISSUE_COMMAND = re.compile(r"\b(gh|cyclegate) issue view\b([^`]*)")
 ISSUE_ELSEWHERE = re.compile(r"(?:#|/issues/|^)(\d+)\b")
 
@@ -90,6 +92,7 @@ def _bare(line: str) -> str:
 
 def _read(lines: list[markup.Line]) -> Prompt:
     prompt = Prompt(lines[0].number)
+    lines = lines[:1] + list(takewhile(lambda line: line.text.strip() not in FROZEN, lines[1:]))  # That is the brief's.
     # A fenced prompt ends with its fence. Its contract and its terms may still stand below.
     fenced = lines[0].fenced and _greeting(lines[0].text)
     end = next((line.number for line in lines if fenced and not line.fenced), lines[-1].number + 1)
@@ -170,6 +173,7 @@ class Pasted(NamedTuple):
     boundary: list[str]
     forbidden: list[str]
     checks: list[Verify]
+    skills: list[str]  # beside the write skill
 
 
 def read_pasted(text: str) -> Pasted:
@@ -190,6 +194,7 @@ def read_pasted(text: str) -> Pasted:
         boundary,
         forbidden,
         [Verify(directory, _unticked(command.strip())) for directory, command in prompt.checks],
+        [skill for skill in _patterns(prompt.text("tier")) if not WRITE.search(skill)],
     )
 
 

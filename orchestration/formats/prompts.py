@@ -18,6 +18,7 @@ WITH_SKILLS = {
     "skills": [f"{SKILLS}/**", WRITE_SKILL],
 }
 HEADING = "## Implementation contract (pinned by δ; α MUST NOT improvise)"
+INTERFACE, CHECKLIST = FROZEN = ("## Frozen interface", "## Frozen checklist")
 GUIDES = Path(__file__).parent / "guides"
 
 
@@ -51,10 +52,15 @@ def prompt(role: str, brief: Brief, setting: Setting) -> str:
     if role != "coordinator":
         lines.append(f"Branch: {setting.branch}")
     if role == "reviewer":
-        lines += ["", f"Contract: confirm each axis of `cyclegate brief {setting.cycle}` against the diff."]
+        how = f"against the diff, and give the verdict with `cyclegate review {setting.cycle}`"
+        lines += ["", f"Contract: confirm each axis of `cyclegate brief {setting.cycle}` {how}."]
     if role == "writer":
         skills = ", ".join([setting.write_skill or "`cyclegate guide write`", *brief.skills])
         lines += [f"Tier 3 skills: {skills}", "", contract_table(brief), "", *_terms(brief, setting)]
+    if brief.interface:
+        lines += ["", INTERFACE, "", brief.interface]
+    if brief.checklist:
+        lines += ["", CHECKLIST, "", *(item.line() for item in brief.checklist)]
     return "\n".join(lines) + "\n"
 
 
@@ -71,7 +77,7 @@ def _terms(brief: Brief, setting: Setting) -> list[str]:
         lines.append(f"Forbidden: {', '.join(brief.forbidden)}")
     for check in brief.checks:
         lines.append(f"Verify{f' (in {check.directory})' if check.directory else ''}: {check.verify}")
-    return [*lines, f"Submit: cyclegate submit {setting.cycle} --wait"]
+    return [*lines, f"Submit: cyclegate submit {setting.cycle} --wait" + " --report FILE" * (brief.path == "full")]
 
 
 class Asked(NamedTuple):

@@ -41,6 +41,11 @@ def status_text(cycle: Mapping[str, Any]) -> str:
     lines += [
         requirement_line(r) for r in cycle["requirements"] if cycle["head"] or not r["reason"].startswith("needs a sub")
     ]
+    lines += [
+        f"  workstream {part['id']}: {'passes alone' if part['ready'] else visible_line(part['next'])}"
+        for part in cycle["workstreams"]
+        if not cycle["landed"]
+    ]
     lines += [f"news: {visible_line(news)}" for news in cycle["news"]]
     lines += [f"warning: {visible_line(warning)}" for warning in cycle["warnings"]]
     if cycle["next"]:

@@ -1,6 +1,6 @@
 """Tables and their constraints."""
 
-from .cycles import Cycle, Dispatch, Revision, Submission
+from .cycles import Cycle, Dispatch, Overlap, Revision, Submission
 from .history import ChainHead, Event
 from .issues import IssueLink
 from .operations import Heartbeat, Mail, Publication, Replay
@@ -22,6 +22,7 @@ __all__ = [
     "ItemVerdict",
     "LogChunk",
     "Mail",
+    "Overlap",
     "Plea",
     "Project",
     "Publication",

@@ -19,6 +19,10 @@ class Cycle(models.Model):
     opened_tip = models.CharField(max_length=64)
     already_dirty = models.JSONField(default=dict)
     parents = models.ManyToManyField("self", symmetrical=False, related_name="children")
+    # A workstream is a cycle of its own, held to its part of the whole's brief and gated alone, but never accepted.
+    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="workstreams")
+    ready = models.BooleanField(default=False)  # of a workstream, as `settle` last found it
+    merge_problem = models.JSONField(null=True)  # of the whole: the `parts` that would not merge, and `why`
 
     # The newest of each. Null only until the first one is written.
     current_revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
@@ -47,6 +51,7 @@ class Cycle(models.Model):
     # What `settle` last computed, for the lists. Nothing is decided on these.
     stage = models.CharField(max_length=16, default="planning")
     blocked = models.BooleanField(default=False)
+    failing = models.JSONField(default=dict)  # what the writer must mend, for the other parts of a divided cycle
     at_desk = models.BooleanField(default=False)  # It waits on a contract row.
     next_actor = models.CharField(max_length=16, blank=True)
     next_action = models.TextField(blank=True)
@@ -83,6 +88,15 @@ class Cycle(models.Model):
         return merged.change if merged and merged.submission_id == self.submission_id else None
 
     @property
+    def root(self) -> "Cycle":
+        """The cycle that holds the plan and the contract."""
+        return self.whole or self
+
+    def part_keys(self) -> list[str]:
+        """The ids of its workstreams, the shared ones first."""
+        return [f"{self.key}.{each.name}" for each in sorted(self.brief.workstreams, key=lambda each: not each.shared)]
+
+    @property
     def on_target(self) -> bool:
         return self.branch == self.project.target_branch
 
@@ -95,6 +109,7 @@ class Revision(models.Model):
     plan_reasons = models.JSONField(default=list)
     # The earlier revision whose approval holds for this one, when all that is new had a person's say already.
     approved_with = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    settled_rows = models.JSONField(default=dict)  # what a person pinned row by row, and need not approve again
     from_conventions = models.BooleanField()
     author = models.TextField()
     boundary_by = models.TextField()
@@ -124,9 +139,13 @@ class Submission(models.Model):
     commit = models.CharField(max_length=64, db_index=True)
     # Where the branch stood, for the server and for the submitter. Any other tip is work that was not submitted.
     branch_tips = models.JSONField(default=list)
+    parts = models.JSONField(default=dict)  # for a merge of workstreams: the submission and revision of each
     # Claims: the submitter's word, never evidence.
     summary = models.TextField(blank=True)
     claimed_exit = models.IntegerField(null=True)
+    report = models.TextField(blank=True)
+    report_faults = models.JSONField(null=True)
+    report_exits = models.JSONField(default=list)  # each command that the report cites, and its exit code
     left_uncommitted = models.JSONField(default=list)
     by = models.TextField()
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
@@ -134,3 +153,11 @@ class Submission(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cycle", "number"], name="one_submission_a_number")]
+
+
+class Overlap(models.Model):
+    """Two cycles whose boundaries could hold the same file, found when the first one's brief was written."""
+
+    cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Cycle, models.CASCADE, related_name="+")
+    path = models.TextField()

@@ -52,6 +52,7 @@ class Finding(models.Model):
     text = models.TextField(blank=True)
     by = models.TextField()
     sent_with = models.PositiveBigIntegerField(null=True)  # the event of its review or decision
+    opened_with = models.PositiveBigIntegerField(default=0)  # the event that last opened it, which a waiver names
     answer = models.TextField(blank=True)
     answered_by = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -71,6 +72,7 @@ class ItemVerdict(models.Model):
     passed = models.BooleanField()
     reference = models.TextField()
     by = models.TextField()
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         ordering = ["id"]

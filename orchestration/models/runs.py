@@ -91,7 +91,7 @@ class Run(models.Model):
 
     @property
     def failed(self) -> bool:
-        return bool(self.exit_code)
+        return bool(self.failed_step)
 
     @property
     def seconds(self) -> float:

@@ -69,6 +69,8 @@ def cycle(actor: Actor, key: str, slug: str = "") -> Cycle:
 def requests(actor: Actor) -> QuerySet[Request]:
     actor.require_role("read requests", *READERS)
     found = Request.objects.select_related("project", "cycle")
+    if actor.roles == ("reviewer",):
+        found = found.filter(asked_by=actor.name)
     return found if actor.is_person else found.filter(project_id=actor.project_id or 0)
 
 
@@ -79,7 +81,7 @@ def request(actor: Actor, number: int) -> Request:
 
 
 def run(actor: Actor, number: int) -> Run:
-    actor.require_role("read runs", *READERS)
+    actor.require_more_than_reviewer("read runs")
     if found := Run.objects.filter(pk=number, project__in=projects(actor)).select_related("project", "cycle").first():
         return found
     raise NotFound(f"There is no run {number}. Check the number.")

@@ -1,5 +1,6 @@
 """A cycle as the API, the pages and mail describe it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
@@ -10,12 +11,14 @@ from orchestration.formats.issues import has_criteria
 from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
-from orchestration.rules.brief import Brief
+from orchestration.rules.brief import Brief, suggests_full_path
 from orchestration.rules.verdict import CLOSED, Verdict
-from orchestration.rules.words import count, short, some
+from orchestration.rules.words import count, one_line, short, some
 
 from .desk import news
-from .gate import newest_checks, pleas_of
+from .findings import repair_prompt
+from .gate import claimed_exit, newest_checks, pleas_of
+from .workstreams import overlaps, parts_of
 
 
 def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: str = "") -> QuerySet[Cycle]:
@@ -47,7 +50,7 @@ def strays_beside(cycle: Cycle) -> list[Stray]:
 
 
 def command_warnings(brief: Brief) -> list[str]:
-    return list(dict.fromkeys(warning for check in brief.checks for warning in shell.hazards(check.verify)))
+    return list(dict.fromkeys(warning for check in brief.all_checks() for warning in shell.hazards(check.verify)))
 
 
 def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
@@ -56,7 +59,13 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     found += [note for run in checks for note in run.notes]
     if cycle.stage != "review" and not cycle.landed and (asked := [plea.requirement for plea in pleas_of(cycle)]):
         found.append(f"An exception is asked for {some(asked)}. The operator sees that once the rest passes.")
-    found += [] if cycle.landed else _issue_warnings(cycle)
+    found += _contradictions(cycle, checks)
+    if not cycle.landed and not cycle.whole:
+        found += _issue_warnings(cycle)
+        if others := [f"cycle {key} (as in {path})" for key, path in overlaps(cycle).items()]:
+            found.append(f"The boundary overlaps with that of {some(others)}.")
+    if not cycle.submission and (risk := suggests_full_path(cycle.brief)):
+        found.append(f"This seems to touch {risk}. Consider the full path (--full), where the plan is approved first.")
     if cycle.log_problem:
         found.append(
             f"The re-pin is not on the branch: {cycle.log_problem} Run `cyclegate export {cycle.key}`, and commit it."
@@ -66,6 +75,15 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     if cycle.project.github and (publication := getattr(cycle, "publication", None)) and publication.problem:
         found.append(f"GitHub is not up to date. {publication.problem}")
     return list(dict.fromkeys(found))
+
+
+def _contradictions(cycle: Cycle, checks: list[Run]) -> Iterator[str]:
+    for run in checks if cycle.submission else []:
+        assert cycle.submission
+        command = run.check_data["verify"]
+        claimed = claimed_exit(cycle.submission, command, usual=False)
+        if None not in (claimed, run.exit_code) and claimed != run.exit_code:
+            yield f"The report says that `{one_line(command, 80)}` exited {claimed}. Here it exited {run.exit_code}."
 
 
 def _issue_warnings(cycle: Cycle) -> list[str]:
@@ -108,6 +126,17 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "branch": cycle.branch,
         "target_branch": cycle.project.target_branch,
         "after": list(cycle.parents.order_by("id").values_list("key", flat=True)),
+        "whole": cycle.whole.key if cycle.whole else None,
+        "workstreams": [
+            {
+                "id": part.key,
+                "branch": part.branch,
+                "ready": part.ready,
+                "next": f"{part.next_actor}: {part.next_action}",
+            }
+            for part in parts_of(cycle)
+        ],
+        "repair": repair_prompt(cycle, verdict) or None,
         "stage": verdict.stage,
         "state": verdict.state,
         "head": cycle.head or None,
@@ -127,8 +156,10 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "warnings": notes,
         "revision": cycle.revision.digest,
         "news": news(cycle),
-        "logging": cycle.log_due,
-        "running": cycle.log_due or any(run.state in ACTIVE for run in runs),
+        "logging": cycle.root.log_due,
+        "running": cycle.root.log_due
+        or any(r.status == "running" for r in verdict.requirements if r.key == "integration")
+        or any(run.state in ACTIVE for run in runs),
         "decision": describe_decision(decision) if decision else None,
         "decision_is_news": decision is not None and decision.created_at >= acted,
         "branch_tips": cycle.submission.branch_tips if cycle.submission else [],

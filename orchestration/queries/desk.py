@@ -4,11 +4,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from orchestration.formats.text import path_text
 from orchestration.git.store import Store
-from orchestration.models import Cycle, Dispatch, Event, Project, Request
+from orchestration.models import Cycle, Event, Project, Request
 from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.globs import Globs
 
@@ -18,22 +18,23 @@ MOST_NEWS = 10
 
 def in_flight(cycle: Cycle) -> bool:
     """Whether the writer has started."""
-    return bool(cycle.submission_id) or Dispatch.objects.filter(revision__cycle=cycle, role="writer").exists()
+    family = Cycle.objects.filter(Q(pk=cycle.root.pk) | Q(whole=cycle.root))
+    return family.filter(Q(submission__isnull=False) | Q(revisions__dispatches__role="writer")).exists()
 
 
 def log(cycle: Cycle) -> QuerySet[Event]:
-    return Event.objects.filter(cycle_id=cycle.pk, kind__in=(PINNED, RAISED, SKILLS_CHANGED))
+    return Event.objects.filter(cycle_id=cycle.root.pk, kind__in=(PINNED, RAISED, SKILLS_CHANGED))
 
 
 def news(cycle: Cycle) -> list[str]:
     """What changed under the writer's feet since it last submitted."""
-    if cycle.landed or cycle.log_due:
+    if cycle.landed or cycle.root.log_due:
         return []
     events = log(cycle).filter(at__gt=cycle.submission.created_at) if cycle.submission else log(cycle)
     return [
         pin_text(event) if event.kind == PINNED else f"{event.actor} {event.text}. Read that again."
         for event in events
-        if event.kind == SKILLS_CHANGED or event.data.get("repin")
+        if event.kind == SKILLS_CHANGED or (event.kind == PINNED and is_pinned(event.data["old"]))
     ][-MOST_NEWS:]
 
 
@@ -45,7 +46,7 @@ def pin_text(event: Event) -> str:
 
 
 def rows(cycle: Cycle) -> list[dict[str, Any]]:
-    usual = cycle.project.conventions.contract
+    cycle, usual = cycle.root, cycle.project.conventions.contract
     pins = {event.data["axis"]: event for event in log(cycle).filter(kind=PINNED)}
     escalated = dict(
         cycle.requests.filter(kind=Request.Kind.ESCALATION, state=Request.State.OPEN).values_list("axis", "pk")

@@ -8,6 +8,7 @@ from orchestration.rules.review import VERDICTS
 from orchestration.rules.words import short
 
 from .desk import PINNED, SKILLS_CHANGED, log
+from .gate import standing_decisions
 from .reviews import history
 
 
@@ -29,7 +30,13 @@ def records(cycle: Cycle) -> list[Record]:
 
 
 def clarifications(cycle: Cycle) -> Record:
-    entries = [_clarification(event) for event in log(cycle).exclude(kind=SKILLS_CHANGED)]
+    """The protocol takes a logged pin as settled, so an agent's is left out until a person has approved it."""
+    approvals = [d.event for d in standing_decisions(cycle) if (d.request.kind, d.outcome) == ("plan", "approve")]
+    entries = [
+        _clarification(event)
+        for event in log(cycle).exclude(kind=SKILLS_CHANGED)
+        if not event.data.get("proposed") or event.number < max(approvals, default=0)
+    ]
     return Record(f"{_folder(cycle)}/{layout.CLARIFICATION}", entries)
 
 

@@ -14,6 +14,7 @@ from orchestration.git.store import Store
 from orchestration.models import Cycle, Finding
 from orchestration.rules.change import SUBMODULE
 from orchestration.rules.findings import Hunk, follow, location
+from orchestration.rules.globs import Globs
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
 
@@ -35,6 +36,12 @@ def placed(cycle: Cycle, actor: Actor | None = None) -> list[Placed]:
     """Those that were sent, and the actor's own drafts."""
     visible = ~Q(state=Finding.State.DRAFT) | Q(by=actor.name if actor else "")
     return [_place(cycle, finding) for finding in cycle.findings.filter(visible)]
+
+
+def for_writer(cycle: Cycle) -> list[Placed]:
+    """A workstream's writer also gets the findings on the whole that lie in its files."""
+    inside = Globs(cycle.brief.boundary).covers
+    return placed(cycle) + ([each for each in placed(cycle.whole) if inside(each.path)] if cycle.whole else [])
 
 
 def _place(cycle: Cycle, finding: Finding) -> Placed:
@@ -77,7 +84,7 @@ def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:
         prompts.Asked(
             each.finding.number or 0, each.finding.severity, each.finding.uncertain, each.location, each.finding.text
         )
-        for each in placed(cycle)
+        for each in for_writer(cycle)
         if each.finding.state == Finding.State.OPEN
     ]
     return prompts.repair(cycle.project.slug, cycle.key, cycle.branch, cycle.brief, faults, listed)

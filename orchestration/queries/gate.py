@@ -6,13 +6,17 @@ from typing import Any
 from django.db.models import F
 
 from orchestration.git.compare import raw_changes
-from orchestration.models import ChainHead, Cycle, Decision, Dispatch, Plea, Request, Review, Run
+from orchestration.models import ChainHead, Cycle, Decision, Plea, Request, Run, Submission, Waiver
 from orchestration.rules import contract
 from orchestration.rules.change import without_bookkeeping
 from orchestration.rules.errors import GitFailed
-from orchestration.rules.facts import Answer, CheckFacts, Facts, RunFacts, WaiverFacts
+from orchestration.rules.facts import Answer, CheckFacts, Facts, ItemFacts, RunFacts, WaiverFacts
 from orchestration.rules.requirement import Requirement, Status
+from orchestration.rules.shell import same_command
 from orchestration.rules.verdict import Verdict, judge, landed
+
+from .judgements import Judgements
+from .workstreams import parts_of, workstream_facts
 
 
 def verdict_for(cycle: Cycle, **observed: str) -> Verdict:
@@ -25,38 +29,45 @@ def verdict_for(cycle: Cycle, **observed: str) -> Verdict:
 
 def facts_for(cycle: Cycle) -> Facts:
     """The database alone, so that it can be asked inside a transaction."""
-    revision, brief = cycle.revision, cycle.brief
+    revision, brief, root = cycle.revision, cycle.brief, cycle.root
     parents = parents_of(cycle)
     standing = standing_decisions(cycle)
-    planned = revision.approved_with_id or revision.pk
-    plans = [d for d in standing if d.request.kind == Request.Kind.PLAN and d.revision_id == planned]
-    waiting = list(cycle.requests.filter(state=Request.State.OPEN).annotate(judged=F("inspection__submission")))
-    reviews = list(cycle.reviews.all()) if cycle.submission_id else []
-    needs_review = brief.path == "full" or bool(reviews)
     identity = cycle.change.identity if cycle.change else ""
+    planned = root.revision.approved_with_id or root.current_revision_id
+    plans = [
+        decision
+        for decision in (standing_decisions(root) if cycle.whole else standing)
+        if decision.request.kind == Request.Kind.PLAN and decision.revision_id == planned
+    ]
+    waiting = list(
+        Request.objects.filter(cycle__in=(cycle.pk, root.pk), state=Request.State.OPEN).annotate(
+            judged=F("inspection__submission")
+        )
+    )
+    parts = parts_of(cycle)
     facts = Facts(
         cycle=cycle.key,
         unpinned=contract.unpinned(brief.contract),
         escalated=[request.axis for request in waiting if request.axis],
-        asked=cycle.asked_rows,
-        needs_review=needs_review,
-        from_conventions=revision.from_conventions,
-        plan_reasons=revision.plan_reasons,
+        asked=root.asked_rows,
+        from_conventions=root.revision.from_conventions,
+        plan_reasons=root.revision.plan_reasons,
         plan=_answer(plans[-1]) if plans else None,
-        parents={p.key: "unaccepted" if p.landed and not _was_accepted(p) else p.stage for p in parents},
+        parents={parent.key: _standing(parent, cycle) for parent in parents},
         boundary=brief.boundary,
-        has_commands=any(not check.axis for check in brief.checks),
-        waivers=[
-            WaiverFacts(w.requirement, w.by, w.reason, w.paths, w.checks)
-            for w in cycle.waivers.order_by("id")
-            if w.paths or (w.revision_id == revision.pk and (w.requirement == "contract" or w.identity == identity))
-        ],
+        has_commands=any(not check.axis and not item for check, item in brief.commands()),
+        needs_report=brief.path == "full" and not parts,
+        needs_review=brief.path == "full" and not cycle.whole,
+        # What only a reviewer can settle is settled once, on the whole.
+        items=[ItemFacts(i.number, i.text, i.severity) for i in brief.checklist if i.command or not cycle.whole],
+        waivers=_waivers(cycle, parts, identity),
         broken_history=ChainHead.objects.values_list("broken", flat=True).first() or "",
         land_problem=cycle.land_problem,
         halt=cycle.halt,
         halt_reason=cycle.halt_reason,
+        **workstream_facts(cycle, parts),
     )
-    if cycle.submission is None:
+    if (submission := cycle.submission) is None:
         return facts
 
     inspection = cycle.inspection
@@ -67,46 +78,59 @@ def facts_for(cycle: Cycle) -> Facts:
         stale = "brief"
     elif inspection and inspection.basis != basis(cycle, parents):
         stale = "target"
+    judgements = Judgements(cycle, identity)
     return replace(
         facts,
-        commit=cycle.submission.commit,
-        claimed_exit=cycle.submission.claimed_exit,
+        commit=submission.commit,
+        report_faults=submission.report_faults,
         inspection=_run(inspection),
         stale=stale,
         unsubmitted_parents=[parent.key for parent in parents if not parent.landed and not parent.last_merge],
         change=change,
         checks=[
-            CheckFacts(check.verify, check.directory, _run(runs.get(place)), place, check.axis)
-            for place, check in enumerate(brief.checks)
+            CheckFacts(
+                check.verify,
+                check.directory,
+                _run(runs.get(place)),
+                place,
+                check.axis,
+                item,
+                check.min_tests,
+                claimed_exit(submission, check.verify, usual=not check.axis and not item),
+            )
+            for place, (check, item) in enumerate(brief.commands())
             if change and stale != "brief" and place in change.checks
         ],
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
-        acceptance=_acceptance(standing, revision.pk, identity) if identity else None,
+        acceptance=_acceptance(standing, revision.pk, identity, judgements.answered) if identity else None,
         acceptance_open=any(r.revision_id == revision.pk and r.judged == cycle.submission_id for r in waiting),
-        reviews=_reviews(reviews, revision.pk, identity),
-        has_reviewer=needs_review and _has_reviewer(cycle),
+        **judgements.facts(facts),
     )
 
 
-def _reviews(reviews: list[Review], revision: int, identity: str) -> list[Answer]:
-    answers = []
-    for review in {r.by: r for r in reviews if (r.revision_id, r.identity) == (revision, identity)}.values():
-        judgement = review.judgement
-        found = [f"D, implementation-contract, {each.axis}: {each.message}" for each in judgement.findings[:3]]
-        answers.append(Answer(judgement.verdict, review.by, "; ".join(filter(None, (*found, review.note)))))
-    return answers
+def claimed_exit(submission: Submission, command: str, *, usual: bool = True) -> int | None:
+    """The report's last word on this command, or else, for one of the usual checks, the exit code that was given."""
+    cited = [code for text, code in submission.report_exits if same_command(text, command)]
+    return cited[-1] if cited else submission.claimed_exit if usual else None
 
 
-def _has_reviewer(cycle: Cycle) -> bool:
-    """Someone took β's prompt, and there is a token that could act on it. A look at the prompt alone is not enough."""
-    if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
-        return False
-    tokens = cycle.project.tokens.filter(revoked_at=None).exclude(pk__in=writers_of(cycle))
-    return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))
+def _standing(parent: Cycle, cycle: Cycle) -> str:
+    if parent.whole_id and parent.whole_id == cycle.whole_id:  # A shared workstream only has to pass alone.
+        return "accepted" if parent.ready else "working"
+    return "unaccepted" if parent.landed and not _was_accepted(parent) else parent.stage
 
 
-def writers_of(cycle: Cycle) -> list[int]:
-    return list(cycle.submissions.exclude(token=None).values_list("token", flat=True))
+def _waivers(cycle: Cycle, parts: list[Cycle], identity: str) -> list[WaiverFacts]:
+    """One for a file holds in the merge of the workstreams too, and one for the contract holds in each of them."""
+    root = cycle.root
+
+    def holds(waiver: Waiver) -> bool:
+        if waiver.requirement == "contract":
+            return waiver.revision_id == root.current_revision_id
+        return bool(waiver.paths) or (waiver.revision_id, waiver.identity) == (cycle.current_revision_id, identity)
+
+    found = Waiver.objects.filter(cycle__in=[cycle.pk, root.pk, *(part.pk for part in parts)]).order_by("id")
+    return [WaiverFacts(w.requirement, w.by, w.reason, w.paths, w.checks) for w in found if holds(w)]
 
 
 def parents_of(cycle: Cycle) -> list[Cycle]:
@@ -155,6 +179,8 @@ def moved_to(cycle: Cycle, submitter_tip: str = "") -> str:
     # Later commits on the target branch itself are shown as having bypassed the gate.
     if cycle.submission is None or cycle.landed or cycle.on_target:
         return ""
+    if cycle.brief.workstreams:
+        return next(filter(None, map(moved_to, parts_of(cycle))), "")
     repo = cycle.project.source.local
     tips = [submitter_tip, *(repo.branches(cycle.branch).values() if repo else [])]
     for tip in tips:
@@ -175,10 +201,11 @@ def _was_accepted(cycle: Cycle) -> bool:
     return any(key == "accept" and status == Status.PASS for key, status, _ in cycle.landed_gate)
 
 
-def _acceptance(standing: list[Decision], revision: int, identity: str) -> Answer | None:
+def _acceptance(standing: list[Decision], revision: int, identity: str, answered: set[int]) -> Answer | None:
     judged = [decision for decision in standing if decision.request.kind == Request.Kind.ACCEPT]
     if current := [d for d in judged if d.revision_id == revision and d.identity == identity]:
-        return _answer(current[-1])
+        lapsed = current[-1].outcome == Decision.Outcome.REVISE and current[-1].event in answered
+        return replace(_answer(current[-1]), current=not lapsed)
     return replace(_answer(judged[-1]), current=False) if judged else None
 
 
@@ -191,5 +218,13 @@ def _run(run: Run | None) -> RunFacts | None:
         return None
     on_target = _run(run.on_target) if run.on_target_id else None
     return RunFacts(
-        run.state, run.exit_code, run.seconds, run.attempt, run.failed_before, run.failed_step, run.problem, on_target
+        run.state,
+        run.exit_code,
+        run.seconds,
+        run.attempt,
+        run.failed_before,
+        run.failed_step,
+        run.problem,
+        on_target,
+        run.tests,
     )

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 from orchestration.models import Cycle, Review
 from orchestration.rules.chain import digest
+from orchestration.rules.checklist import Item
 from orchestration.rules.drift import AxisVerdict
+from orchestration.rules.evidence import judge_item
+from orchestration.rules.requirement import Requirement, Status, with_waivers
 from orchestration.rules.review import axis_evidence
 
 from .gate import facts_for
@@ -29,3 +32,18 @@ def axes(cycle: Cycle, *, granting: bool = False) -> list[AxisVerdict]:
         return []
     facts = facts_for(cycle)
     return axis_evidence(replace(facts, change=cycle.change), facts.pleaded if granting else ())
+
+
+def items(cycle: Cycle) -> list[tuple[Item, Requirement]]:
+    """Each checklist item that this cycle's gate holds, with how it stands."""
+    if not cycle.brief.checklist:
+        return []
+    facts, found = facts_for(cycle), []
+    by_number = {item.number: item for item in cycle.brief.checklist}
+    for each in facts.items:
+        item = by_number[each.number]
+        if item.command and not facts.checks:
+            found.append((item, Requirement("checklist", Status.WAITING, "its command has not run")))
+        else:
+            found.append((item, with_waivers(judge_item(each, facts), facts)))
+    return found

@@ -57,7 +57,7 @@ def account_for(project: Project, old: str, new: str) -> Account:
     touched = [{file.path for file in files} for files in moves]
 
     landings = []
-    for cycle in whole_cycles().filter(project=project, landed="").exclude(last_merge=None):
+    for cycle in whole_cycles().filter(project=project, landed="", whole=None).exclude(last_merge=None):
         if (landing := _landing(cycle, chain, touched)) and (landing.accepted or not cycle.on_target):
             landings.append(landing)
     accepted = {place: each for each in landings if each.accepted for place in range(each.start, each.end)}

@@ -1,18 +1,26 @@
 """What a cycle is held to. A revision of it is immutable and named by its SHA-256."""
 
+import re
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
 from .boundary import ANYWHERE
 from .chain import digest
+from .checklist import Item
 from .contract import AXES, SCOPING, THE_BOUNDARY, is_pinned, named_rows
 from .conventions import Check, Conventions, Strict, as_patterns, overridden, protecting
 from .errors import BadInput
 from .limits import require_within
 from .words import one_line, some
+from .workstreams import Workstream, require_apart
 
 FULL_PATH = "the cycle is on the full path"
+RISKS = {
+    "stored data": {"migration", "migrations", "backfill"},
+    "security": {"auth", "authentication", "authorization", "oauth", "password", "passwords", "crypto", "permissions"},
+}
 REPINNED = "an agent changed the brief after it was pinned"
 
 
@@ -29,10 +37,41 @@ class Brief(Strict):
     checks: list[Check]
     protected: list[str]
     bookkeeping: list[str]
+    checklist: list[Item] = []
+    workstreams: list[Workstream] = []
+    interface: str = ""  # what the workstreams may count on from each other
     base: str = ""  # a commit to judge against, in place of the target's tip
 
     def digest(self) -> str:
         return digest(self.model_dump())
+
+    def commands(self) -> list[tuple[Check, int]]:
+        """All that is run on a submission, each with the number of the checklist item that it settles, or 0.
+
+        The workstreams' own commands are among them, to run again on the merged tree.
+        """
+        checks = [*self.checks, *(check for each in self.workstreams for check in each.checks(self.checks))]
+        setup = next((check.setup for check in self.checks if not check.directory and not check.axis), "")
+        items = [(Check(setup=setup, verify=item.command), item.number) for item in self.checklist if item.command]
+        return [(check, 0) for place, check in enumerate(checks) if check not in checks[:place]] + items
+
+    def all_checks(self) -> list[Check]:
+        return [check for check, _ in self.commands()]
+
+    def of_workstream(self, workstream: Workstream) -> "Brief":
+        own = {
+            "title": f"{self.title}: {workstream.name}",
+            "boundary": workstream.boundary,
+            "checks": workstream.checks(self.checks),
+            "checklist": [item for item in self.checklist if item.workstream == workstream.name],
+            "workstreams": [],
+        }
+        return self.model_copy(update=own)
+
+    def pins(self) -> dict[str, str]:
+        """Each row with all that it is held to."""
+        rows = {axis: self.contract.get(axis, "") for axis in AXES.values()}
+        return rows | ({SCOPING: f"{rows[SCOPING]} (globs: {', '.join(self.scope)})"} if self.scope else {})
 
     def rows(self) -> dict[str, str]:
         """The contract as it is shown and dispatched: in order, with the boundary spelt out."""
@@ -66,7 +105,18 @@ class Draft(Strict):
     setup: str | None = None
     verify: str | None = None
     checks: list[Check] | None = None
+    checklist: list[Item] | None = None
+    workstreams: list[Workstream] | None = None
+    interface: str | None = None
     base: str | None = None
+
+    @field_validator("workstreams", mode="before")
+    @classmethod
+    def _by_name(cls, value: Any) -> Any:
+        """They may also be a mapping from each name to its fields, or to its boundary alone."""
+        if not isinstance(value, dict):
+            return value
+        return [{"name": name} | (own if isinstance(own, dict) else {"boundary": own}) for name, own in value.items()]
 
     def rows(self) -> dict[str, str]:
         return named_rows({axis: value or "" for axis, value in self.contract.items()})
@@ -76,7 +126,7 @@ class Draft(Strict):
     def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
         return as_patterns(value, str(info.field_name))
 
-    @field_validator("plan", "issue", mode="before")
+    @field_validator("plan", "issue", "interface", mode="before")
     @classmethod
     def _lines(cls, value: Any) -> Any:
         if isinstance(value, list) and all(isinstance(line, str) for line in value):
@@ -93,22 +143,42 @@ def revised(brief: Brief, draft: Draft) -> Brief:
     if draft.boundary == []:
         raise BadInput("The boundary has no pattern. Give one, or ** for the whole repository.", field="boundary")
     checks = overridden(brief.checks if draft.checks is None else draft.checks, draft.setup, draft.verify)
+    workstreams = brief.workstreams if draft.workstreams is None else draft.workstreams
+    items = brief.checklist if draft.checklist is None else draft.checklist
     result = brief.model_copy(
         update={
-            **draft.model_dump(exclude_none=True, exclude={"contract", "setup", "verify", "checks"}),
+            **draft.model_dump(exclude_none=True, exclude={"setup", "verify"}),
             "contract": brief.contract | draft.rows(),
             "checks": checks,
-            "protected": protecting(brief.protected, brief.checks, checks),
+            "workstreams": workstreams,
+            "checklist": [item.model_copy(update={"number": number}) for number, item in enumerate(items, 1)],
         }
     )
+    require_within("checks", len(checks) + len(items), field="checks")
+    _divide(result, brief)
+    result.protected = protecting(brief.protected, brief.all_checks(), result.all_checks())
     if result.contract.get(SCOPING) != brief.contract.get(SCOPING) and draft.scope is None:
         result.scope = []  # They were confirmed for other words.
     if not result.title:
         raise BadInput("A cycle needs a title. Say in a few words what the work is.", field="title")
     require_within("title", result.title, field="title")
-    require_within("checks", len(checks), field="checks")
     require_within("document", result.model_dump_json(), field="issue")
     return result
+
+
+def _divide(brief: Brief, earlier: Brief) -> None:
+    names = [each.name for each in brief.workstreams]
+    if stray := next((item for item in brief.checklist if item.workstream not in ("", *names)), None):
+        raise BadInput(
+            f"Item {stray.number} is for {stray.workstream!r}, and no workstream has that name.", field="checklist"
+        )
+    if not names:
+        return
+    require_apart(brief.workstreams)
+    together = [pattern for each in brief.workstreams for pattern in each.boundary]
+    if brief.boundary not in (ANYWHERE, together, earlier.boundary):
+        raise BadInput("With workstreams, the boundary is theirs put together. Change those instead.", field="boundary")
+    brief.boundary = together
 
 
 def following(brief: Brief, old: Conventions, new: Conventions) -> Brief:
@@ -121,31 +191,38 @@ def following(brief: Brief, old: Conventions, new: Conventions) -> Brief:
         update={
             "contract": brief.contract | rows,
             "checks": checks,
-            "protected": protecting(new.protected, new.checks, checks),
+            "protected": protecting(
+                new.protected, new.checks, brief.model_copy(update={"checks": checks}).all_checks()
+            ),
             "bookkeeping": new.bookkeeping,
         }
     )
 
 
 def changed_axes(brief: Brief, conventions: Conventions) -> list[str]:
-    pinned = (axis for axis in AXES.values() if is_pinned(brief.contract.get(axis, "")))
-    return [axis for axis in pinned if brief.contract[axis] != conventions.contract.get(axis)]
+    return [axis for axis, row in brief.pins().items() if is_pinned(row) and row != conventions.contract.get(axis)]
 
 
-def plan_reasons(brief: Brief, conventions: Conventions, *, repinned: bool) -> list[str]:
+def plan_reasons(
+    brief: Brief, conventions: Conventions, *, repinned: bool, settled: Mapping[str, str] | None = None
+) -> list[str]:
     """Why a person must approve this revision. Empty when everything in it is already confirmed."""
     reasons = [FULL_PATH] if brief.path == "full" else []
-    if new := [f"`{one_line(check.verify, 60)}`" for check in brief.checks if check not in conventions.checks]:
+    if new := [f"`{one_line(check.verify, 60)}`" for check in brief.all_checks() if check not in conventions.checks]:
         reasons.append(f"it has a command that nobody has confirmed ({some(new)})")
     elif any(check not in brief.checks for check in conventions.checks):
         reasons.append("it leaves out one of the project's checks")
-    if axes := changed_axes(brief, conventions):
+    if axes := [axis for axis in changed_axes(brief, conventions) if brief.pins()[axis] != (settled or {}).get(axis)]:
         reasons.append(f"it departs from the conventions on {some(axes, 7)}")
-    if brief.scope:
-        reasons.append("it has globs of its own for Package scoping")
     if brief.base:
         reasons.append("it is judged against a fixed base")
     return reasons + ([REPINNED] if repinned else [])
+
+
+def suggests_full_path(brief: Brief) -> str:
+    """What a lite cycle seems to touch that deserves a plan."""
+    words = set(re.findall(r"[a-z]+", " ".join([brief.title, *brief.boundary]).lower())) if brief.path == "lite" else ()
+    return next((risk for risk, signs in RISKS.items() if signs.intersection(words)), "")
 
 
 def differences(old: Brief, new: Brief) -> list[tuple[str, str, str]]:
@@ -156,7 +233,11 @@ def differences(old: Brief, new: Brief) -> list[tuple[str, str, str]]:
 
 def _fields(brief: Brief) -> dict[str, str]:
     checks = [
-        " · ".join(filter(None, (check.axis, check.directory, check.setup, check.verify, ", ".join(check.when))))
+        " · ".join(
+            filter(
+                None, (check.axis, check.directory, check.setup, check.verify, ", ".join(check.when), check.counting())
+            )
+        )
         for check in brief.checks
     ]
     return {
@@ -170,6 +251,16 @@ def _fields(brief: Brief) -> dict[str, str]:
         "Scope globs": ", ".join(brief.scope),
         "Skills": ", ".join(brief.skills),
         "Checks": "\n".join(checks),
+        "Checklist": "\n".join(
+            item.line() + (f" for {item.workstream}" if item.workstream else "") for item in brief.checklist
+        ),
+        "Workstreams": "\n".join(
+            " · ".join(
+                filter(None, (each.name, "shared" * each.shared, ", ".join(each.boundary), each.setup, each.verify))
+            )
+            for each in brief.workstreams
+        ),
+        "Interface": brief.interface,
         "Protected": ", ".join(brief.protected),
         "Bookkeeping": ", ".join(brief.bookkeeping),
         "Base": brief.base,

@@ -109,6 +109,10 @@ class Check(Strict):
     def _when(cls, value: Any) -> Any:
         return as_patterns(value, "checks")
 
+    def counting(self) -> str:
+        """How it departs from the usual count of tests, in words."""
+        return ", ".join(filter(None, (self.junit, "" if self.min_tests == 1 else f"at least {self.min_tests} tests")))
+
     def judges(self) -> list[str]:
         """The files that this check's result rests on."""
         return [entry for text in (self.verify, self.setup) for entry in protected.named_by(text, self.directory)]

@@ -4,24 +4,27 @@ from dataclasses import replace
 
 from .boundary import ANYWHERE
 from .change import Violation
+from .commands import WORST_FIRST, judge_command, judge_commands, rerun, unfinished, worst_of
 from .contract import SCOPING
-from .facts import Change, CheckFacts, Facts, RunFacts
-from .requirement import OPERATOR, WORKER, WRITER, Requirement, Status, with_waivers
-from .words import count, duration, one_line, short, some
+from .facts import Change, Facts, ItemFacts
+from .requirement import OPERATOR, WORKER, WRITER, Requirement, Status
+from .words import count, one_line, short, some
 
 EVIDENCE = ("change", "boundary", "protected", "drift", "verify")
-WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.RUNNING, Status.WAITING, Status.WAIVED, Status.PASS)
-ENDINGS = {"timed_out": "ran out of time", "cancelled": "was cancelled", "lost": "lost its worker"}
 
 
 def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
+    keys = (*EVIDENCE[1:], "checklist") if facts.items else EVIDENCE[1:]
+
     def headed_by(first: Requirement, status: Status, reason: str) -> list[Requirement]:
-        return [first, *(Requirement(key, status, reason) for key in EVIDENCE[1:])]
+        return [first, *(Requirement(key, status, reason) for key in keys)]
 
     run, change = facts.inspection, facts.change
     if not facts.commit:
         action = f"do the work, then run `cyclegate submit {facts.cycle} --wait`"
         first = Requirement("change", Status.WAITING, "nothing submitted yet", WRITER, action)
+        if facts.parts:
+            first = Requirement("change", Status.WAITING, "is made by merging the workstreams")
         return headed_by(first, Status.WAITING, "needs a submission")
     if facts.unreadable:
         first = Requirement("change", Status.UNKNOWN, facts.unreadable, OPERATOR, "make the repository readable")
@@ -35,7 +38,9 @@ def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         reason = f"the {facts.stale} changed since this was checked"
         return [
             r
-            if facts.stale == "target" and r.blocks and not (r.checks and set(r.checks) <= excused)
+            if facts.stale == "target"
+            and r.blocks
+            and not (r.key != "checklist" and r.checks and set(r.checks) <= excused)
             else Requirement(r.key, Status.STALE, reason)
             for r in evidence(replace(facts, stale=""), may_run)
         ]
@@ -43,7 +48,7 @@ def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         first = Requirement("change", Status.RUNNING, "merging with the target", WORKER, "finish the checks")
         return headed_by(first, Status.WAITING, "needs the change")
     if change is None:
-        first = Requirement("change", Status.UNKNOWN, _unfinished("the merge", run), WRITER, _rerun(facts))
+        first = Requirement("change", Status.UNKNOWN, unfinished("the merge", run), WRITER, rerun(facts))
         return headed_by(first, Status.UNKNOWN, "needs the change")
     if change.conflicts:
         reason = f"conflicts with the target in {some(change.conflicts)}"
@@ -64,6 +69,7 @@ def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         judge_paths("protected", change.protected, facts, "no protected file touched", "a waiver"),
         _drift(change, facts, may_run),
         _verify(facts, may_run),
+        *([_checklist(facts, may_run)] if facts.items else []),
     ]
 
 
@@ -105,66 +111,36 @@ def _drift(change: Change, facts: Facts, may_run: bool) -> Requirement:
     results = [judge_paths("drift", drifting(change), facts, fine, exception)]
     if commands:
         results.append(judge_commands("drift", commands, facts, may_run))
+    if len(results) > 1 and all(result.blocks for result in results):
+        files, command = results
+        return replace(files, reason=f"{files.reason}; {command.reason}", checks=command.checks)
     return min(results, key=lambda result: WORST_FIRST.index(result.status))
 
 
 def _verify(facts: Facts, may_run: bool) -> Requirement:
-    if checks := [check for check in facts.checks if not check.axis]:
+    if checks := [check for check in facts.checks if not check.axis and not check.item]:
         return judge_commands("verify", checks, facts, may_run)
     reason = "no check covers the changed files" if facts.has_commands else "there is no verification command"
     action = "give the brief a command, or waive this"
     return Requirement("verify", Status.UNKNOWN, reason, OPERATOR, action, waivable=True)
 
 
-def judge_commands(key: str, checks: list[CheckFacts], facts: Facts, may_run: bool = True) -> Requirement:
+def _checklist(facts: Facts, may_run: bool) -> Requirement:
     if not may_run:
-        return Requirement(key, Status.WAITING, "runs once the brief is pinned and approved")
-    results = [with_waivers(replace(_check(c, facts), key=key, checks=(c.position,)), facts) for c in checks]
-    worst = min(results, key=lambda result: WORST_FIRST.index(result.status))
-    alike = [result.reason for result in results if result.status == worst.status]
-    total = f"{len(alike)} of {len(results)} checks: " if len(results) > 1 else ""
-    at_fault = tuple(result.checks[0] for result in results if result.waivable)
-    return replace(worst, reason=total + some(alike, 2), checks=at_fault)
+        return Requirement("checklist", Status.WAITING, "runs once the brief is pinned and approved")
+    return worst_of([judge_item(item, facts) for item in facts.items], facts, "items")
 
 
-def _check(check: CheckFacts, facts: Facts) -> Requirement:
-    name = f"`{one_line(check.command, 80)}`" + (f" in {check.directory}" if check.directory else "")
-    name += f" for {check.axis}" if check.axis else ""
-    run = check.run
-    if run is None or run.active:
-        state = "is running" if run and run.state == "running" else "is queued"
-        return Requirement("verify", Status.RUNNING, f"{name} {state}", WORKER, "finish the checks")
-    if run.state != "done":
-        return Requirement("verify", Status.UNKNOWN, _unfinished(name, run), WRITER, _rerun(facts), waivable=True)
-    ending = f"exited {run.exit_code} in {duration(run.seconds)}"
-    if run.passed:
-        flaky = f"; flaky: passed on attempt {run.attempt} after failing" if run.failed_before else ""
-        uncounted = "" if check.axis else ", tests not counted"
-        return Requirement("verify", Status.PASS, f"{name} {ending}{uncounted}{flaky}")
-    if run.failed_step in ("start", "setup"):
-        name = f"the {'set-up' if run.failed_step == 'setup' else 'service start'} for {name}"
-    claim = (
-        f" (you reported {facts.claimed_exit})"
-        if not check.axis and facts.claimed_exit not in (None, run.exit_code)
-        else ""
-    )
-    reason = f"{name} {ending}{claim}{_on_target(run.on_target)}; log: `cyclegate log {facts.cycle}`"
-    action = "fix what fails"
-    if run.fails_on_target:
-        action += ", or wait for the target to be mended, or ask for a waiver (`cyclegate exception`)"
-    return Requirement("verify", Status.FAIL, reason, WRITER, action, waivable=True)
-
-
-def _on_target(run: RunFacts | None) -> str:
-    if run is None or run.state != "done":
-        return ""
-    return "; it passes on the target" if run.passed else "; it also fails on the target"
-
-
-def _unfinished(name: str, run: RunFacts) -> str:
-    ending = ENDINGS.get(run.state, "could not be done")
-    return f"{name} {ending}" + (f": {run.problem}" if run.problem else "")
-
-
-def _rerun(facts: Facts) -> str:
-    return f"remove the cause, then run `cyclegate rerun {facts.cycle}`"
+def judge_item(item: ItemFacts, facts: Facts) -> Requirement:
+    name = f"item {item.number} ({item.severity})"
+    if check := next((check for check in facts.checks if check.item == item.number), None):
+        result = judge_command(check, facts)
+    elif against := [verdict for verdict in item.verdicts if verdict.outcome == "fail"]:
+        reason = f"failed by {against[-1].by}: {one_line(against[-1].note)}"
+        result = Requirement("", Status.FAIL, reason, WRITER, f"meet item {item.number}", waivable=True)
+    elif item.verdicts:
+        result = Requirement("", Status.PASS, f"settled by {item.verdicts[-1].by}: {one_line(item.verdicts[-1].note)}")
+    else:
+        reason = f"nobody has checked “{one_line(item.text, 80)}”"
+        result = Requirement("", Status.UNKNOWN, reason, OPERATOR, "settle the checklist", waivable=True, awaits=True)
+    return replace(result, key="checklist", reason=f"{name}: {result.reason}", checks=(item.number,))

@@ -1,6 +1,7 @@
 """Everything the gate may know about a cycle, as plain values."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -43,9 +44,10 @@ class RunFacts:
     seconds: float = 0
     attempt: int = 1
     failed_before: bool = False
-    failed_step: str = ""  # start, setup or verify
+    failed_step: str = ""  # start, setup, verify, or count when it exited 0 with too few tests
     problem: str = ""
     on_target: "RunFacts | None" = None  # the same check without the change
+    tests: dict[str, Any] | None = None  # as on the run
 
     @property
     def active(self) -> bool:
@@ -57,7 +59,7 @@ class RunFacts:
 
     @property
     def fails_on_target(self) -> bool:
-        return self.on_target is not None and bool(self.on_target.exit_code)
+        return self.on_target is not None and bool(self.on_target.exit_code or self.on_target.failed_step)
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,27 @@ class CheckFacts:
     run: RunFacts | None = None
     position: int = 0
     axis: str = ""
+    item: int = 0  # the checklist item that it settles
+    min_tests: int = 1
+    claimed: int | None = None  # the exit code that the submitter gave for it
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    number: int
+    text: str
+    severity: str = "P1"
+    verdicts: list["Answer"] = field(default_factory=list)  # pass or fail, each with its reference as the note
+
+
+@dataclass(frozen=True)
+class PartFacts:
+    """One workstream, as the whole cycle sees it."""
+
+    cycle: str
+    ready: bool = False
+    merged: bool = False  # Its present submission is in the cycle's.
+    stuck: str = ""
 
 
 @dataclass(frozen=True)
@@ -75,6 +98,7 @@ class Answer:
     by: str
     note: str = ""
     current: bool = True  # False when it was given for another change or another revision
+    event: int = 0
 
 
 @dataclass(frozen=True)
@@ -102,7 +126,8 @@ class Facts:
     has_commands: bool = True
 
     commit: str = ""
-    claimed_exit: int | None = None
+    report_faults: list[str] | None = None  # None when the submission has no report
+    needs_report: bool = False
     inspection: RunFacts | None = None
     stale: str = ""  # what changed since the inspection: the brief or the target
     unsubmitted_parents: list[str] = field(default_factory=list)
@@ -110,6 +135,14 @@ class Facts:
     checks: list[CheckFacts] = field(default_factory=list)
     waivers: list[WaiverFacts] = field(default_factory=list)
     pleaded: frozenset[str] = frozenset()  # failing requirements for which the writer asked an exception
+    items: list[ItemFacts] = field(default_factory=list)
+    parts: list[PartFacts] = field(default_factory=list)
+    merge_problem: str = ""  # why the workstreams could not be merged
+    whole: str = ""  # for a workstream: the cycle that it is part of
+    whole_fails: str = ""  # what is wrong with a merge that holds this submission
+    open_findings: dict[int, str] = field(default_factory=dict)  # those that block, by the event that last opened one
+    has_findings: bool = False
+    second_failure: bool = False  # A repair round has failed its review too.
     needs_review: bool = False
     has_reviewer: bool = False  # An agent will review, so the operator is asked only afterwards.
     reviews: list[Answer] = field(default_factory=list)  # each reviewer's newest, of this change and revision

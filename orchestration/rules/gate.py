@@ -4,19 +4,23 @@ from collections.abc import Iterator
 
 from .evidence import EVIDENCE, evidence
 from .facts import Answer, Facts
-from .requirement import COORDINATOR, OPERATOR, WRITER, Requirement, Status, with_waivers
+from .requirement import COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status, with_waivers
 from .review import review
 from .words import one_line, short, some
 
 BEFORE_DISPATCH = ("contract", "plan")
-WAIVABLE = ("contract", *EVIDENCE, "review")
+WAIVABLE = ("contract", *EVIDENCE, "checklist", "report", "review")
 
 
 def gate(facts: Facts) -> list[Requirement]:
     before = [with_waivers(requirement, facts) for requirement in _before_dispatch(facts)]
     may_run = all(requirement.through for requirement in before if requirement.key in BEFORE_DISPATCH)
     requirements = before + [with_waivers(requirement, facts) for requirement in evidence(facts, may_run)]
-    if facts.needs_review:
+    if facts.needs_report or facts.report_faults is not None:
+        requirements.append(with_waivers(_report(facts), facts))
+    if facts.parts:
+        requirements.append(_integration(facts))
+    if facts.needs_review or facts.has_findings:
         requirements.append(with_waivers(review(facts, requirements), facts))
     if facts.broken_history:
         action = "run `cyclegate audit`, and restore the data from a backup"
@@ -27,9 +31,11 @@ def gate(facts: Facts) -> list[Requirement]:
 def may_ask(facts: Facts, others: list[Requirement]) -> bool:
     """The person is asked last: when nothing is left that a machine or the writer could settle."""
     left = [r for r in others if r.key != "accept" and not r.through and not (r.blocks and r.key in facts.pleaded)]
-    left = [r for r in left if (r.key, r.actor) != ("review", OPERATOR)]  # That is done on the same form.
+    left = [r for r in left if not r.awaits]  # Those are settled on the same form.
     # When only the target moved, the question stays in the queue while the checks run again.
-    return not left or (facts.acceptance_open and not any(r.blocks or r.key in BEFORE_DISPATCH for r in left))
+    return not left or (
+        facts.acceptance_open and not any(r.blocks or r.key in (*BEFORE_DISPATCH, "integration") for r in left)
+    )
 
 
 def _before_dispatch(facts: Facts) -> Iterator[Requirement]:
@@ -42,13 +48,12 @@ def _before_dispatch(facts: Facts) -> Iterator[Requirement]:
 
 def _contract(facts: Facts) -> Requirement:
     unpinned = [axis for axis in facts.unpinned if axis not in facts.escalated]
-    if unpinned and all(axis in facts.asked for axis in unpinned):
-        reason = f"not pinned: {some(unpinned, 7)}; δ asks about {unpinned[0]}: {facts.asked[unpinned[0]]}"
-        action = f"answer with `cyclegate pin '{unpinned[0]}' VALUE --cycle {facts.cycle}`"
-        return Requirement("contract", Status.FAIL, one_line(reason, 1000), COORDINATOR, action, waivable=True)
     if unpinned:
-        reason = f"not pinned: {some(unpinned, 7)}"
-        return Requirement("contract", Status.FAIL, reason, OPERATOR, "pin every contract row", waivable=True)
+        reason, actor, action = f"not pinned: {some(unpinned, 7)}", OPERATOR, "pin every contract row"
+        if asked := next((axis for axis in unpinned if axis in facts.asked), None):
+            reason += f"; δ asks about {asked}: {one_line(facts.asked[asked], 1000)}"
+            actor, action = COORDINATOR, f"answer with `cyclegate pin '{asked}' VALUE --cycle {facts.cycle}`"
+        return Requirement("contract", Status.FAIL, reason, actor, action, waivable=not facts.escalated)
     if facts.escalated:
         reason = f"{some(facts.escalated, 7)}: in the operator's queue"
         return Requirement("contract", Status.WAITING, reason, OPERATOR, "answer the question about the contract")
@@ -77,16 +82,55 @@ def _dependencies(parents: dict[str, str]) -> Requirement:
     return Requirement("dependencies", Status.PASS, f"cycle {some(list(parents))} accepted")
 
 
+def _report(facts: Facts) -> Requirement:
+    if not facts.commit:
+        return Requirement("report", Status.WAITING, "needs a submission")
+    if facts.report_faults == []:
+        return Requirement("report", Status.PASS, "has its five sections, with evidence (still the writer's word)")
+    reason = some(facts.report_faults) if facts.report_faults else "the full path needs a five-section report"
+    action = "give a report that passes `cyclegate check report` (--report FILE)"
+    return Requirement("report", Status.FAIL, reason, WRITER, action, waivable=True)
+
+
+def _integration(facts: Facts) -> Requirement:
+    """Green parts prove nothing of the whole, so the rest of this gate judges only their merge."""
+    if stuck := [f"{part.cycle} {part.stuck}" for part in facts.parts if part.stuck]:
+        action = "reopen it, or take it out of the brief"
+        return Requirement("integration", Status.FAIL, f"workstream {some(stuck)}", OPERATOR, action)
+    if all(part.merged for part in facts.parts):
+        return Requirement("integration", Status.PASS, f"{len(facts.parts)} workstreams passed alone, and are merged")
+    if unfinished := [part.cycle for part in facts.parts if not part.ready]:
+        reason = f"workstream {some(unfinished, 5)} has not passed its own gate"
+        return Requirement("integration", Status.WAITING, reason, WRITER, f"finish {some(unfinished, 5)}")
+    if facts.merge_problem:
+        action = "undo one side of the conflict in its workstream"
+        return Requirement("integration", Status.FAIL, facts.merge_problem, WRITER, action)
+    return Requirement("integration", Status.RUNNING, "merging the workstreams", WORKER, "finish the checks")
+
+
+def _with_the_whole(facts: Facts) -> Requirement:
+    """A workstream is never accepted by itself."""
+    if facts.whole_fails:
+        reason = f"merged with the others, cycle {facts.whole} fails: {facts.whole_fails}"
+        action = f"mend whatever of that is this workstream's (`cyclegate status {facts.whole}`)"
+        return Requirement("accept", Status.FAIL, reason, WRITER, action)
+    return Requirement("accept", Status.WAITING, f"with the rest of cycle {facts.whole}")
+
+
 def _accept(facts: Facts, others: list[Requirement]) -> Requirement:
     answer = facts.acceptance
     if facts.moved_to:
         reason = f"the branch is now at {short(facts.moved_to)}, and {short(facts.commit)} is what was submitted"
         return Requirement("accept", Status.STALE, reason, WRITER, "submit the new commit")
+    # An exception or a judgement is wanted, whatever was said of this change before.
+    wanting = any(r.awaits or (r.key in facts.pleaded and not r.through) for r in others) and may_ask(facts, others)
+    if facts.whole and not (answer and answer.current and answer.outcome != "approve") and not wanting:
+        return _with_the_whole(facts)
     if answer and answer.current:
         if answer.outcome == "approve":
-            if any(r.key in facts.pleaded and not r.through for r in others) and may_ask(facts, others):
-                reason = f"accepted by {answer.by}, but the writer has since asked for an exception"
-                return Requirement("accept", Status.WAITING, reason, OPERATOR, "grant it or send the work back")
+            if wanting:
+                reason = f"accepted by {answer.by}, but something has come up since"
+                return Requirement("accept", Status.WAITING, reason, OPERATOR, "settle that, or send the work back")
             return Requirement("accept", Status.PASS, _said("accepted", answer))
         if answer.outcome == "revise":
             return Requirement("accept", Status.FAIL, _said("sent back", answer), WRITER, "do what the note asks")

@@ -15,6 +15,13 @@ TOKEN = re.compile(r"\*\*/|\*\*|.", re.DOTALL)
 MOST_CACHED_STEPS = 20_000
 
 
+def tokens(pattern: str) -> list[str]:
+    """`optional` may skip the `**` and the slash that follow it."""
+    return [
+        part for token in TOKEN.findall(pattern) for part in (("optional", "**", "/") if token == "**/" else [token])
+    ]
+
+
 class Globs:
     """All patterns run as one automaton, a bit for each position in a pattern.
 
@@ -28,10 +35,9 @@ class Globs:
         start = position = 0
         for pattern in self.patterns:
             start |= 1 << position
-            for token in TOKEN.findall(pattern):
-                for part in ("optional", "**", "/") if token == "**/" else (token,):
-                    bits[part] |= 1 << position
-                    position += 1
+            for token in tokens(pattern):
+                bits[token] |= 1 << position
+                position += 1
             self._ends.append(position)
             position += 1
         self._optional, self._any, self._star, self._one = (bits.pop(key, 0) for key in ("optional", "**", "*", "?"))

@@ -17,7 +17,7 @@ from .change import LINK, FileChange, Violation
 from .globs import Globs
 from .shell import invocations
 
-INTERPRETERS = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|ruby|perl|source|\.")
+INTERPRETERS = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|source|\.")
 PYTHON = [".venv/**", "sitecustomize.py", "usercustomize.py"]
 PYTEST = [
     *("**/conftest.py", "**/pytest.ini", "**/.pytest.ini", "**/pytest.toml", "**/.pytest.toml"),
@@ -38,7 +38,10 @@ CONFIGURATION = {
     "cargo": [".cargo/config.toml", ".cargo/config", ".config/nextest.toml"],
     **dict.fromkeys(("npm", "pnpm", "yarn", "jest", "vitest", "mocha"), NODE),
 }
-FILE_OPTIONS = {"make": ("-f", "--file"), **dict.fromkeys(("pytest", "tox", "jest", "vitest"), ("-c", "--config"))}
+FILE_OPTIONS = {
+    "make": ("-f", "--file", "--makefile"),
+    **dict.fromkeys(("pytest", "tox", "jest", "vitest"), ("-c", "--config", "--config-file")),
+}
 NOT_SCRIPTS = {"ci", "install", "i", "exec", "dlx"}
 
 
@@ -67,13 +70,22 @@ def _entries(words: list[str]) -> Iterator[str]:
         yield from _script(program, arguments)
     elif program.endswith(".py"):  # as in `uv run check.py`
         yield program
-    yield from (value for option, value in pairwise(arguments) if option in FILE_OPTIONS.get(program, ()))
+    elif program == "go" and operands[:1] == ["run"] and operands[1:]:
+        yield operands[1] if operands[1].endswith(".go") else f"{operands[1]}/*.go"
+    spaced = [part for word in arguments for part in word.split("=", 1)]
+    yield from (value for option, value in pairwise(spaced) if option in FILE_OPTIONS.get(program, ()))
 
 
 def _script(interpreter: str, arguments: list[str]) -> Iterator[str]:
     """Options end at the first operand, and what follows it belongs to the script."""
     shell = interpreter.endswith("sh")
-    valued = r"[-+]\w*[oO]" if shell else r"-r|--(require|import|loader)" if interpreter == "node" else r"-[WX]"
+    valued = (
+        r"[-+]\w*[oO]"
+        if shell
+        else r"-r|--(require|import|loader|env-file|test-reporter)"
+        if interpreter == "node"
+        else r"-[WX]"
+    )
     rest = iter(arguments)
     for word in rest:
         if shell and re.fullmatch(r"-\w*c", word):
@@ -85,8 +97,10 @@ def _script(interpreter: str, arguments: list[str]) -> Iterator[str]:
         elif re.fullmatch(valued, word):
             next(rest, "")
             continue
+        elif word == "<":
+            continue
         elif not word.startswith(("-", "+")):
-            yield word
+            yield word.removeprefix("<")
         elif shell or word not in ("-c", "-e", "-p", "--eval", "--test"):
             continue
         return

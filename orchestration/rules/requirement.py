@@ -30,7 +30,8 @@ class Requirement:
     action: str = ""
     paths: tuple[Violation, ...] = ()  # the files at fault that no waiver covers
     waivable: bool = False
-    checks: tuple[int, ...] = ()  # the positions of the checks at fault that no waiver covers
+    checks: tuple[int, ...] = ()  # which checks, items or reviews are at fault and not waived
+    awaits: bool = False  # It is settled by the judgement that comes last, so it holds nobody up before that.
 
     @property
     def through(self) -> bool:
@@ -38,7 +39,7 @@ class Requirement:
 
     @property
     def blocks(self) -> bool:
-        return self.status in (Status.FAIL, Status.UNKNOWN)
+        return self.status in (Status.FAIL, Status.UNKNOWN) and not self.awaits
 
     @property
     def next(self) -> str:

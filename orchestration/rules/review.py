@@ -1,14 +1,16 @@
 """β's guard: each of the seven axes is confirmed against the diff, or the work goes back."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
 
+from .commands import judge_commands
 from .contract import SCOPING
 from .drift.verdicts import AxisVerdict, Outcome
 from .errors import BadInput, Refused
-from .evidence import drifting, judge_commands, judge_paths
+from .evidence import drifting, judge_paths
 from .facts import Facts
 from .requirement import OPERATOR, REVIEWER, WRITER, Requirement, Status
 from .words import one_line, some
@@ -56,7 +58,7 @@ def axis_evidence(facts: Facts, excusing: Iterable[str] = ()) -> list[AxisVerdic
 
 
 def judge_review(
-    axes: list[AxisVerdict], confirmed: Iterable[str], departures: Mapping[str, str], *, approve: bool, note: str
+    axes: list[AxisVerdict], confirmed: Iterable[str], departures: Mapping[str, str], *, approve: bool, explained: bool
 ) -> Judgement:
     """What the machine proved needs no tick. A drift, whoever found it, makes the verdict REQUEST CHANGES."""
     if unexplained := [axis for axis, why in departures.items() if not why.strip()]:
@@ -66,8 +68,10 @@ def judge_review(
     ticked, faulty = set(confirmed), {found.axis for found in findings}
     good = [v.axis for v in axes if v.axis not in faulty and (v.outcome == "conforms" or v.axis in ticked)]
     if findings or not approve:
-        if not findings and not note.strip():
-            raise BadInput("Say in the note what should change, or mark the axis that drifts.", field="note")
+        if not findings and not explained:
+            raise BadInput(
+                "Say what should change: in the note, in a finding, or by marking an axis that drifts.", field="note"
+            )
         return Judgement(verdict=CHANGES_REQUESTED, confirmed=good, findings=findings)
     if unconfirmed := [verdict.axis for verdict in axes if verdict.axis not in good]:
         message = f"Not approved, because {some(unconfirmed, 7)} is not confirmed. Check each against the diff."
@@ -87,17 +91,28 @@ def _departures(verdict: AxisVerdict) -> list[Departure]:
 
 
 def review(facts: Facts, others: list[Requirement]) -> Requirement:
-    if against := [given for given in facts.reviews if given.outcome == CHANGES_REQUESTED]:
-        reason = f"REQUEST CHANGES by {against[-1].by}: {one_line(against[-1].note, 600)}"
-        action = f"do what the review asks (`cyclegate review {facts.cycle}`)"
-        return Requirement("review", Status.FAIL, reason, WRITER, action, waivable=True)
+    against = [given for given in facts.reviews if given.outcome == CHANGES_REQUESTED]
+    if against or facts.open_findings:
+        said = [
+            f"REQUEST CHANGES by {given.by}" + (given.note and f": {one_line(given.note, 600)}") for given in against
+        ]
+        reason = "; ".join([*said[-1:], *filter(None, [some(list(facts.open_findings.values()))])])
+        which = (*(given.event for given in against), *facts.open_findings)
+        failed = Requirement("review", Status.FAIL, reason, waivable=True, checks=which)
+        if facts.second_failure:
+            reason = f"failed again after its one repair round; {reason}"
+            return replace(failed, reason=reason, actor=OPERATOR, action="decide what happens", awaits=True)
+        return replace(failed, actor=WRITER, action=f"do what the review asks (`cyclegate findings {facts.cycle}`)")
     if facts.reviews:
         return Requirement("review", Status.PASS, f"7 axes confirmed by {some([given.by for given in facts.reviews])}")
+    if not facts.needs_review:
+        return Requirement("review", Status.PASS, "no P0 or P1 finding is open")
     if not facts.commit:
         return Requirement("review", Status.WAITING, "needs a submission")
     if not facts.has_reviewer or facts.pleaded:
-        return Requirement("review", Status.WAITING, "the operator confirms the axes", OPERATOR, "confirm the axes")
-    if not all(requirement.through for requirement in others):
+        reason = "the operator confirms the axes"
+        return Requirement("review", Status.WAITING, reason, OPERATOR, "confirm the axes", awaits=True)
+    if not all(requirement.through or requirement.awaits for requirement in others):
         return Requirement("review", Status.WAITING, "the reviewer, once the above pass")
     action = f"confirm the seven axes with `cyclegate review {facts.cycle}`"
     return Requirement("review", Status.WAITING, "with the reviewer", REVIEWER, action)

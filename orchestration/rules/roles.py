@@ -21,6 +21,10 @@ class Actor:
         if not self.is_person:
             raise Forbidden(f"Only a person, signed in to the dashboard, can {deed}. Wait for the operator.")
 
+    def require_more_than_reviewer(self, deed: str) -> None:
+        """A review is independent only if the reviewer has the diff and the brief, and not the writer's side."""
+        self.require_role(deed, *(role for role in READERS if role != "reviewer"))
+
     def require_role(self, deed: str, *roles: str) -> None:
         if not self.is_person and not set(roles) & set(self.roles):
             raise Forbidden(

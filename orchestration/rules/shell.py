@@ -7,10 +7,28 @@ from collections.abc import Iterator
 from itertools import groupby
 
 SEPARATORS = ";&|()\n"
-PREFIXES = {"env", "exec", "time", "nice", "command", "npx", "xvfb-run", "then", "do", "else", "if", "!", "{"}
+PREFIXES = {
+    "env",
+    "exec",
+    "time",
+    "timeout",
+    "nice",
+    "command",
+    "npx",
+    "xvfb-run",
+    "then",
+    "do",
+    "else",
+    "if",
+    "!",
+    "{",
+}
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"}
 # The wrappers' options that take the next word as their value.
-VALUED = {"--extra", "--group", "--with", "--python", "--package", "--project", "--env-file", "--source", "-p", "-u"}
+VALUED = {
+    *("--extra", "--group", "--with", "--with-requirements", "--with-editable", "--python", "--package", "--project"),
+    *("--env-file", "--source", "--signal", "-s", "-k", "-p", "-u"),
+}
 FOLDER_OPTIONS = {
     "make": ("-C", "--directory"),
     "npm": ("--prefix",),
@@ -32,6 +50,16 @@ def hazards(command: str) -> list[str]:
     return [warning for pattern, warning in HAZARDS if re.search(pattern, command)]
 
 
+def same_command(cited: str, command: str) -> bool:
+    """A report may leave out a program's path or wrapper, as `pytest -q` for `.venv/bin/python -m pytest -q`."""
+
+    def essence(text: str) -> list[list[str]]:
+        calls = (words[2:] if words[1:2] == ["-m"] else words for _, words in invocations(text))
+        return [[posixpath.basename(words[0]), *words[1:]] for words in calls if words]
+
+    return essence(cited) == essence(command)
+
+
 def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[str]]]:
     """Each program that the command starts, as its folder and its words, with wrappers such as `env` taken off."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=SEPARATORS)
@@ -51,9 +79,9 @@ def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[s
 
 def _unwrapped(words: list[str]) -> list[str]:
     while words:
-        if words[0] in VALUED or words[0] == "timeout" or (words[0] in RUNNERS and words[1:2] == ["run"]):
+        if words[0] in VALUED or (words[0] in RUNNERS and words[1:2] == ["run"]):
             words = words[2:]
-        elif words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=|\d+[smh]?$", words[0]):
+        elif words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=|[\d.]*\d[smhd]?$", words[0]):
             words = words[1:]
         else:
             break

@@ -19,6 +19,15 @@ class Tally:
         return asdict(self) | {"source": source}
 
 
+def shortfall(tests: dict[str, Any] | None, least: int) -> str:
+    """Why a count is a failure, though the command exited 0."""
+    if not tests or "problem" in tests:
+        return ""
+    if tests["failed"] or tests["ran"] >= least:
+        return described(tests) if tests["failed"] else ""
+    return f"{described(tests)}, and at least {least:,} must"
+
+
 def described(tests: dict[str, Any] | None) -> str:
     """A run's stored count, in words."""
     if not tests:

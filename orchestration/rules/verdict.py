@@ -1,6 +1,6 @@
 """The gate's result in sum: the stage, who acts next, and what to ask a person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .facts import Facts
 from .gate import BEFORE_DISPATCH, gate
@@ -46,7 +46,7 @@ def judge(facts: Facts) -> Verdict:
 
     first, last = left[0], left[-1]
     if first.key in BEFORE_DISPATCH:
-        ask = "plan" if first.key == "plan" and first.status == Status.WAITING else ""
+        ask = "plan" if first.key == "plan" and first.status == Status.WAITING and not facts.whole else ""
         return Verdict(
             requirements, "planning", "blocked" if first.blocks else "waiting", first.actor, first.action, ask
         )
@@ -60,15 +60,25 @@ def judge(facts: Facts) -> Verdict:
         # What the writer has asked an exception for is the operator's to answer, once the rest is settled.
         steps = [r.action for r in owned if r.actor == actor and r.key not in facts.pleaded] or [owned[0].action]
         if any(r.actor == WRITER and r.status == Status.FAIL for r in owned) and not facts.moved_to:
-            steps.append("submit again")
+            steps.append("submit that workstream again" if facts.parts else "submit again")
         return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
     if running:
         return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
-    if first.key == "review":
-        return Verdict(requirements, "review", "waiting", first.actor, first.action)
+    if turn := next((r for r in left if r.key in ("integration", "review") and r.actor and not r.awaits), None):
+        return Verdict(
+            requirements, "working" if turn.actor == WRITER else "review", "waiting", turn.actor, turn.action
+        )
+    if facts.whole and first.key == "accept":
+        return Verdict(requirements, "review", "waiting", WORKER, f"merge this with the rest of cycle {facts.whole}")
     if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
         return Verdict(requirements, "checking", "waiting", WORKER, f"goes on by itself ({first.reason})")
     return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))
+
+
+def is_ready(facts: Facts) -> bool:
+    """Whether a workstream passes alone, and may be merged with the others."""
+    *others, accept = gate(replace(facts, whole_fails=""))
+    return not facts.halt and all(r.through for r in others) and not accept.actor
 
 
 def _towards_landing(facts: Facts) -> tuple[str, str]:

@@ -21,13 +21,16 @@ from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.brief import Brief, Draft, Why, first_brief, plan_reasons, revised
 from orchestration.rules.conventions import Check, parse
 from orchestration.rules.errors import BadInput
+from orchestration.rules.findings import SEVERITIES
 from orchestration.rules.limits import require_within
 
 from .desk import scope_view
-from .forms import CHECK_FIELDS, PinningForm, check_fields, line, lines
+from .forms import CHECK_FIELDS, PinningForm, check_fields, filled, line, lines
 from .pages import Visit, number, page
 
-TEXTS = ("title", "issue", "plan", "path", "base")
+TEXTS = ("title", "issue", "plan", "path", "base", "interface")
+ITEM_FIELDS = ("text", "bar", "severity", "command", "workstream")
+STREAM_FIELDS = ("name", "boundary", "verify", "setup", "shared")
 LISTS = ("forbidden", "scope", "skills")
 
 
@@ -58,6 +61,7 @@ class BriefForm(PinningForm):
     after = line("Builds on", "Ids of cycles that must be accepted first.", mono=True)
     scope = lines("Globs for Package scoping", "For a row in prose: the files that it is checked against.", rows=1)
     skills = lines("More skills", "For the writer to load, beside the usual ones.", rows=1)
+    interface = lines("Frozen interface", "Signatures, data shapes and paths. It stands in every prompt.", mono=False)
     from_issue = line("GitHub issue", "A number or URL. Its title and text are taken when you save.", mono=True)
     pasted = lines("Prompt or contract", "A dispatch prompt, or a table of the seven axes.", rows=3)
     reason = line("Reason", "Needed if you change a pinned row, since the writer has started.")
@@ -71,6 +75,10 @@ class BriefForm(PinningForm):
             "seen": cycle.revision.number if cycle else "",
         }
         super().__init__(data, initial, brief.contract, brief.checks)
+        self.severities = [("" if name == "P1" else name, name) for name in SEVERITIES]  # An untouched row is empty.
+        self.items = self.repeated("item", ITEM_FIELDS, [item.model_dump() for item in brief.checklist])
+        streams = [each.model_dump() | {"boundary": ", ".join(each.boundary)} for each in brief.workstreams]
+        self.streams = self.repeated("stream", STREAM_FIELDS, streams)
         for name in ("id", "branch", "after") if cycle else ():
             del self.fields[name]
 
@@ -80,11 +88,14 @@ class BriefForm(PinningForm):
     def draft(self) -> Draft:
         data = self.cleaned_data
         given = {name: data[name] for name in (*TEXTS, *LISTS)} | {"boundary": data["boundary"] or ANYWHERE}
+        given["checklist"] = [{"text": ""} | row for row in filled(self.items)]
+        given["workstreams"] = [{"name": "", "boundary": ""} | row for row in filled(self.streams)]
         return parse(Draft, given | {"contract": self.typed_contract(), "checks": self.typed_checks()})
 
 
 def prompt_views(brief: Brief, setting: prompts.Setting) -> list[dict[str, Any]]:
-    texts = {role: prompts.prompt(role, brief, setting) for role in prompts.ROLES}
+    roles = [role for role in prompts.ROLES if role != "writer" or not brief.workstreams]  # Each of those has its own.
+    texts = {role: prompts.prompt(role, brief, setting) for role in roles}
     return [
         # An unpinned row is said once, above all three.
         {
@@ -109,6 +120,7 @@ def _filled(data: QueryDict, brief: Brief) -> list[Fault]:
     said = {
         "id": pasted.cycle,
         "branch": pasted.branch,
+        "skills": "\n".join(pasted.skills),
         "boundary": "\n".join(pasted.boundary),
         "forbidden": "\n".join(pasted.forbidden),
     }
@@ -156,7 +168,7 @@ def _form(request: Visit, project: Project, cycle: Cycle | None, brief: Brief) -
                 return _save(request, form, project, cycle, draft)
     if unreadable:
         form.add_error("pasted", unreadable)
-    if cycle and form.is_bound and saving:  # They have been told of the newer revision now.
+    if cycle and form.refused == "moved":  # They have been told of the newer revision now.
         form.data["seen"] = str(access.cycle(request.actor, cycle.key, project.slug).revision.number)  # type: ignore[index]
     typed = getattr(form, "cleaned_data", {})
     key = cycle.key if cycle else typed.get("id") or str(project.last_number + 1)
@@ -173,7 +185,9 @@ def _form(request: Visit, project: Project, cycle: Cycle | None, brief: Brief) -
         "covered": None if brief.boundary == ANYWHERE else coverage(project, brief.boundary),
         "scope": scope_view(project, brief.contract.get(contract.SCOPING, ""), "\n".join(brief.scope)),
         "unpinned": contract.unpinned(brief.contract),
-        "plan_reasons": plan_reasons(brief, project.conventions, repinned=False)
+        "plan_reasons": plan_reasons(
+            brief, project.conventions, repinned=False, settled=cycle.revision.settled_rows if cycle else {}
+        )
         or (cycle and cycle.stage == "planning" and cycle.revision.plan_reasons),
         "hazards": command_warnings(brief),
     }

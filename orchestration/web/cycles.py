@@ -18,7 +18,8 @@ from orchestration.queries.cycles import (
     warnings,
 )
 from orchestration.queries.desk import news
-from orchestration.queries.gate import moved_to, standing_decisions, verdict_for
+from orchestration.queries.gate import claimed_exit, moved_to, standing_decisions, verdict_for
+from orchestration.queries.workstreams import parts_of
 from orchestration.rules.brief import Draft, differences
 from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
@@ -92,6 +93,12 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
             if d.revision_id in (cycle.current_revision_id, cycle.revision.approved_with_id)
         },
         "parents": cycle.parents.select_related("project"),
+        "workstreams": parts_of(cycle),
+        "contradicted": [
+            run.pk
+            for run in checks
+            if cycle.submission and run.failed and claimed_exit(cycle.submission, run.check_data["verify"]) == 0
+        ],
         "closed": verdict.stage in CLOSED,
         "news": news(cycle),
         "issue_link": getattr(cycle, "issue_link", None),
@@ -109,9 +116,10 @@ def _act(request: Visit, cycle: Cycle) -> None:
     actor, form = request.actor, request.POST
     match form.get("do"):
         case "waive":
-            waivers.waive(actor, cycle, form.get("requirement", ""), form.get("reason", ""), form.get("subject", ""))
+            said = (form.get(name, "") for name in ("requirement", "reason", "subject"))
+            waivers.waive(actor, cycle, *said, item=number(form.get("item")) or None)
         case "submit":
-            submissions.submit(actor, cycle, form.get("commit", "").strip())
+            submissions.submit(actor, cycle, form.get("commit", "").strip(), report=form.get("report", ""))
         case "rerun":
             runs.rerun(actor, cycle)
         case "dispatch":
@@ -137,8 +145,10 @@ def _act(request: Visit, cycle: Cycle) -> None:
 def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab: str) -> dict[str, Any]:
     if tab == "diff":
         return diffs.file_list(request, cycle, verdict)
-    if tab in ("contract", "review"):
-        return (desk if tab == "contract" else reviews).tab(request, cycle)
+    if tab == "contract":
+        return desk.tab(request, cycle.root)
+    if tab == "review":
+        return reviews.tab(request, cycle, verdict)
     if tab == "timeline":
         return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
     if tab == "checks":

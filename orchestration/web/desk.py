@@ -66,7 +66,8 @@ def act(request: Visit, cycle: Cycle) -> None:
     match form["do"]:
         case "pin":
             value, scope = form.get("value", ""), form.get("scope")
-            desk.pin(actor, cycle, axis, value, why, was=form.get("was", ""), scope=scope, save="save" in form)
+            was, was_scope = form.get("was", ""), form.get("was_scope", "")
+            desk.pin(actor, cycle, axis, value, why, was=was, was_scope=was_scope, scope=scope, save="save" in form)
         case "convention":
             desk.pin(actor, cycle, axis, None, why, was=form.get("was", ""))
         case "escalate":

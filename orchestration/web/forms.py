@@ -43,16 +43,21 @@ def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, place
 
 
 def check_fields(check: Check) -> dict[str, str]:
-    least = "" if check.min_tests == 1 else str(check.min_tests)
-    return check.model_dump() | {"when": ", ".join(check.when), "min_tests": least}
+    return check.model_dump() | {
+        "when": ", ".join(check.when),
+        "min_tests": "" if check.min_tests == 1 else str(check.min_tests),
+    }
 
 
 class Form(forms.Form):
+    refused = ""  # the code of the refusal
+
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
         try:
             yield
         except Problem as problem:
+            self.refused = problem.code
             self.add_error(problem.field if problem.field in self.fields else None, problem.message)
 
     @property
@@ -70,11 +75,14 @@ class PinningForm(Form):
         for key, axis in contract.AXES.items():
             self.fields[f"axis_{key}"] = line(axis)
             self.fields[f"axis_{key}"].widget.attrs["list"] = f"usual_{key}"
-        self.checks = [check_fields(check) for check in checks]
-        if data is not None:
-            columns = [data.getlist(f"check_{name}") for name in CHECK_FIELDS]
-            self.checks = [dict(zip(CHECK_FIELDS, row, strict=True)) for row in zip_longest(*columns, fillvalue="")]
-        self.checks = self.checks or [dict.fromkeys(CHECK_FIELDS, "")]
+        self.checks = self.repeated("check", CHECK_FIELDS, [check_fields(check) for check in checks])
+
+    def repeated(self, prefix: str, names: tuple[str, ...], initial: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The rows of a list that grows in the browser. There is always one, to copy."""
+        if self.is_bound:
+            columns = [self.data.getlist(f"{prefix}_{name}") for name in names]  # type: ignore[attr-defined]
+            initial = [dict(zip(names, row, strict=True)) for row in zip_longest(*columns, fillvalue="")]
+        return initial or [dict.fromkeys(names, "")]
 
     def axes(self) -> list[dict[str, Any]]:
         fields = {key: self[f"axis_{key}"] for key in contract.AXES}
@@ -92,5 +100,9 @@ class PinningForm(Form):
         return {axis: self.cleaned_data[f"axis_{key}"] for key, axis in contract.AXES.items()}
 
     def typed_checks(self) -> list[Check]:
-        rows = [row for row in self.checks if any(value.strip() for value in row.values())]
-        return [parse(Check, row | {"min_tests": row["min_tests"].strip() or 1}) for row in rows]
+        return [parse(Check, {"verify": ""} | row) for row in filled(self.checks)]
+
+
+def filled(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each row's fields that have something in them, so that the rest take their defaults."""
+    return list(filter(None, ({name: value for name, value in row.items() if value.strip()} for row in rows)))

@@ -11,12 +11,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from orchestration.actions import requests
 from orchestration.models import Cycle, Decision, Plea, Project, Request, Stray
-from orchestration.queries import access
+from orchestration.queries import access, reviews
 from orchestration.queries.cycles import command_warnings, current_checks, warnings
+from orchestration.queries.findings import placed
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.brief import differences
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
+from orchestration.rules.findings import BLOCKING
 from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import count, one_line
@@ -33,6 +35,7 @@ class Card:
     request: Request
     note: str = ""
     option: int = 0  # counted from one
+    references: dict[int, str] = field(default_factory=dict)
     confirmed: list[str] = field(default_factory=list)
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
@@ -46,9 +49,11 @@ def card(request: Request, typed: QueryDict | None = None, error: str = "", *, u
     made = Card(request, error=error)
     if typed and source:
         made.note, made.option = str(typed.get(f"note-{source}", "")), number(str(typed.get(f"option-{source}")))
+        made.references = _references(typed, source)
         made.confirmed = typed.getlist(f"confirm-{request.pk}")
     if unfolded or made.note or error or request.is_question:
         made.details = {"strays": Stray.objects.filter(pk__in=request.strays), **_details(request)}
+        made.details["unsettled"] = [(i, made.references.get(i.number, "")) for i in made.details.get("unsettled", [])]
     return made
 
 
@@ -69,21 +74,26 @@ def _details(request: Request) -> dict[str, Any]:
                 (axis, value, brief.contract.get(axis) != conventions.contract.get(axis))
                 for axis, value in brief.rows().items()
             ],
-            "checks": [(check, check not in conventions.checks) for check in brief.checks],
+            "checks": [(check, check not in conventions.checks) for check in brief.all_checks()],
             "differences": differences(previous.brief, brief) if previous else [],
             "warnings": command_warnings(brief),
         }
     cycle = access.whole_cycles().get(pk=request.revision.cycle_id)
     checks, verdict = current_checks(cycle), verdict_for(cycle)
-    reviewing = any(r.key == "review" and not r.through and not r.blocks for r in verdict.requirements)
+    reviewing = any(r.key == "review" and r.status == "waiting" for r in verdict.requirements)
     return {
         "axes": axis_views(cycle, granting=True) if reviewing else [],
+        "unsettled": [item for item, standing in reviews.items(cycle) if standing.awaits],
+        "findings": [
+            each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
+        ],
+        "drafts": cycle.findings.filter(state="draft").exclude(text="").count(),
         "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
         "brief": brief,
         "cycle": cycle,
         "change": cycle.change,
         "requirements": [
-            r for r in verdict.requirements if r.key != "accept" and not (reviewing and r.key == "review")
+            r for r in verdict.requirements if r.key != "accept" and not (r.awaits and r.status != "fail")
         ],
         "pleas": Plea.objects.filter(pk__in=request.pleas),
         "warnings": warnings(cycle, checks),
@@ -111,7 +121,11 @@ def _queue(request: Visit, typed: QueryDict | None, errors: dict[int, str]) -> H
     if not projects:
         return render(request, "queue/welcome.html")
     rows = paged(request, _requests(request).filter(state=Request.State.OPEN).order_by("id"), CARDS_A_PAGE)
-    cycles = Cycle.objects.exclude(stage__in=(*CLOSED, "held")).select_related("project")
+    cycles = (
+        Cycle.objects.exclude(stage__in=(*CLOSED, "held"))
+        .exclude(stage="planning", whole__isnull=False)
+        .select_related("project")
+    )
     needs_you = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
     context = {
         "page": rows,
@@ -163,6 +177,11 @@ def show(request: Visit, number: int) -> HttpResponse:
     )
 
 
+def _references(form: QueryDict, pk: object) -> dict[int, str]:
+    prefix = f"item-{pk}-"
+    return {number(name.removeprefix(prefix)): str(form[name]) for name in form if name.startswith(prefix)}
+
+
 def _option(request: Visit, pk: str) -> str | None:
     """Options travel by number, since a browser rewrites the line breaks in a value."""
     place = number(request.POST.get(f"option-{pk}"))
@@ -188,6 +207,7 @@ def decide(request: Visit) -> HttpResponse:
                 "note": form.get(f"note-{pk}") or (None if one else form.get("note")),
                 "grants": [number(plea) for plea in form.getlist(f"grant-{pk}")],
                 "confirms": form.getlist(f"confirm-{pk}"),
+                "settles": _references(form, pk),
                 "land": verb == "land",
             },
         )

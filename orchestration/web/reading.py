@@ -17,6 +17,8 @@ MANUAL = (
     "cycles",
     "contracts",
     "drift",
+    "reviews",
+    "workstreams",
     "projects",
     "landing",
     "records",

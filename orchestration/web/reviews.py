@@ -5,15 +5,18 @@ from typing import Any
 from django.contrib import messages
 from django.http import QueryDict
 
-from orchestration.actions.reviews import review
+from orchestration.actions import findings, waivers
+from orchestration.actions.reviews import Given, Settled, review
 from orchestration.models import Cycle
 from orchestration.queries import reviews
+from orchestration.queries.findings import placed, repair_prompt
 from orchestration.rules.contract import AXES
 from orchestration.rules.review import APPROVED
+from orchestration.rules.verdict import Verdict
 
-from .pages import Visit
+from .pages import Visit, number
 
-DEEDS = ("approve", "request-changes")
+DEEDS = ("approve", "request-changes", "fixed", "declined", "open")
 
 
 def axis_views(cycle: Cycle, typed: QueryDict | None = None, *, granting: bool = False) -> list[dict[str, Any]]:
@@ -30,26 +33,55 @@ def axis_views(cycle: Cycle, typed: QueryDict | None = None, *, granting: bool =
     ]
 
 
-def tab(request: Visit, cycle: Cycle) -> dict[str, Any]:
+def tab(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     subject = reviews.subject(cycle)
     typed = request.POST.copy()
     if typed.get("subject") != subject:  # The words are kept, but a tick was for other work.
         for key in AXES:
             if typed.get(f"mark-{key}") == "confirmed":
                 del typed[f"mark-{key}"]
-    return {"axes": axis_views(cycle, typed), "subject": subject, "reviews": reviews.history(cycle)[::-1]}
+    gate = next((r for r in verdict.requirements if r.key == "checklist" and r.waivable), None)
+    return {
+        "axes": axis_views(cycle, typed),
+        "subject": subject,
+        "items": [
+            {
+                "item": item,
+                "standing": standing,
+                "mark": typed.get(f"item-{item.number}", ""),
+                "reference": typed.get(f"reference-{item.number}", ""),
+                "waiver": waivers.subject(cycle, gate) if gate and item.number in gate.checks else "",
+            }
+            for item, standing in reviews.items(cycle)
+        ],
+        "findings": placed(cycle, request.actor),
+        "repair": repair_prompt(cycle, verdict),
+        "reviews": reviews.history(cycle)[::-1],
+    }
 
 
 def act(request: Visit, cycle: Cycle) -> None:
     form = request.POST
+    if form["do"] in ("fixed", "declined", "open"):
+        findings.answer(request.actor, cycle, number(form.get("number")), form["do"], form.get("reason", ""))
+        return
     marks = {key: form.get(f"mark-{key}") for key in AXES}
     confirms = [key for key, mark in marks.items() if mark == "confirmed"]
     drifts = {key: form.get(f"why-{key}", "") for key, mark in marks.items() if mark == "drifts"}
     approve = form["do"] == "approve"
-    given = review(request.actor, cycle, form.get("subject", ""), confirms, drifts, approve, form.get("note", ""))
+    items = {
+        item.number: Settled(passed=mark == "pass", reference=form.get(f"reference-{item.number}", ""))
+        for item in cycle.brief.checklist
+        if (mark := form.get(f"item-{item.number}"))
+    }
+    said = {"subject": form.get("subject", ""), "note": form.get("note", "")}
+    given = review(request.actor, cycle, Given(approve=approve, confirms=confirms, drifts=drifts, items=items, **said))
     if given.judgement.verdict == APPROVED:
         messages.success(request, "Approved: all seven axes are confirmed.")
     elif approve:
-        messages.error(request, "Not approved: a drift makes the verdict REQUEST CHANGES. The writer has been told.")
+        messages.error(
+            request,
+            "Not approved: a drift makes the verdict REQUEST CHANGES, as a failed item, a P0 or a P1 does.",
+        )
     else:
         messages.success(request, "Requested changes. The writer has been told.")

@@ -36,7 +36,7 @@ CACHES = {
 }
 # A password, or a name that stands alone and is long enough to be a token.
 URL_PASSWORD = re.compile(r"://(?:[^\s/:@]*:([^\s/@]+)|([^\s/:@]{16,}):?)@")
-ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*))""")
+ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.{0,4096}))""")
 SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH|PRIVATE|DSN", re.IGNORECASE)
 LONG_VALUE = 16
 GO_SETTINGS = ".go-env"
@@ -85,10 +85,17 @@ def passwords_in(values: Iterable[str]) -> list[str]:
 
 def secrets_in(text: str) -> Iterator[str]:
     """The values of a copied file that are worth masking. `DEBUG=true` is not."""
-    for name, double, single, bare in ASSIGNMENT.findall(text):
+    place = 0
+    while found := ASSIGNMENT.search(text, place):
+        name, double, single, bare = found.groups("")
         value = double or single or bare.partition(" #")[0].strip()
         if SECRET_NAME.search(name) or len(value) >= LONG_VALUE:
             yield from (value, value.replace("\\n", "\n"))
+        place = (
+            found.start(4) if bare else found.end()
+        )  # A value without quotes may hold more, as JSON on one line does.
+    yield from re.findall(r"\bpassword\s+(\S+)", text)  # .netrc
+    yield from re.findall(r"(?m)^[^\s:]+:(?:\d+|\*):[^\s:]+:[^\s:]+:(\S+)", text)  # .pgpass
     yield from passwords_in([text])
     # A token by itself, or the lines of a key.
     yield from re.findall(rf"(?m)^[ \t]*([\w+/.-]{{{LONG_VALUE},}}=*)\r?$", text)

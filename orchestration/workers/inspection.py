@@ -1,6 +1,7 @@
 """Merging a submission with its target, and judging the paths of the result."""
 
 import secrets
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 
@@ -11,6 +12,7 @@ from orchestration.queries.gate import standing_decisions
 from orchestration.rules import boundary, protected
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.brief import Brief
+from orchestration.rules.chain import digest
 from orchestration.rules.change import SUBMODULE, FileChange, collisions, edited_tests, without_bookkeeping
 from orchestration.rules.contract import SCOPING, THE_BOUNDARY, is_pinned
 from orchestration.rules.drift import AxisVerdict, judge_axes, judge_strays, literal_scope
@@ -108,7 +110,7 @@ class Inspection:
         change.warnings = self._warnings(files, change)
         change.checks = [
             position
-            for position, check in enumerate(brief.checks)
+            for position, check in enumerate(brief.all_checks())
             if not check.when or any(map(Globs(check.when).covers, (file.path for file in files)))
         ]
         self._judge_axes(judged, change)
@@ -129,9 +131,20 @@ class Inspection:
         by_axis = {verdict.axis: verdict for verdict in verdicts}
         if change.scoped_by_boundary:
             by_axis[SCOPING] = judge_strays(change.outside[:FIRST_PATHS], "the boundary")
-        for axis in filter(None, (brief.checks[position].axis for position in change.checks)):
+            if row != THE_BOUNDARY and not change.outside:  # The row's words may allow less than the boundary does.
+                by_axis[SCOPING].outcome = "judgement"
+        checks = brief.all_checks()
+        for axis in filter(None, (checks[position].axis for position in change.checks)):
             by_axis[axis] = AxisVerdict(axis=axis, outcome="judgement", reason="A command decides this axis.")
         change.axes = list(by_axis.values())
+        # A waiver is for this version of the file and for the rows that it breaks, never for one pinned later.
+        errors = [(v.axis, found) for v in change.axes for found in v.findings if found.level == "error"]
+        broken = defaultdict(set)
+        for axis, found in errors:
+            if not (axis == SCOPING and change.scoped_by_boundary):
+                broken[found.path].add((axis, brief.contract[axis], *(brief.scope if axis == SCOPING else ())))
+        for _, found in errors:
+            found.version += f":{digest(sorted(broken[found.path]))[:12]}"
 
     def _warnings(self, files: list[FileChange], change: Change) -> list[str]:
         found = []

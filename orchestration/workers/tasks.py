@@ -10,7 +10,7 @@ from typing import Any
 from celery import shared_task
 from django.db import DatabaseError, connection
 
-from orchestration.actions import audit, export, indexing, issues, landing, mail, projects, runs, target
+from orchestration.actions import audit, export, indexing, integration, issues, landing, mail, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.rules.errors import GitFailed, Problem
 
@@ -106,6 +106,11 @@ def land(project_id: int) -> None:
 def publish(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):
         github.publish_due(project)
+
+
+@shared_task(name="integrate")
+def integrate(cycle_id: int) -> None:
+    integration.integrate(cycle_id)
 
 
 @shared_task(name="read_issue")

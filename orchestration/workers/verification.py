@@ -16,6 +16,7 @@ from orchestration.git.checkout import Checkout
 from orchestration.models import Run
 from orchestration.rules import shell
 from orchestration.rules.errors import Refused
+from orchestration.rules.tally import shortfall
 from orchestration.rules.words import duration, one_line, some
 
 from . import environment, process, sandbox, toolchains
@@ -81,7 +82,8 @@ class Verification:
             if "problem" in tests:  # It may name a file that the command made.
                 tests["problem"] = output.masked(tests["problem"].encode()).decode()
             observed["tests"] = tests
-        return Run.State.DONE, observed | {"exit_code": code, "failed_step": step[:16] if code else ""}
+        failed_step = step[:16] if code else "count" if shortfall(observed.get("tests"), self.check.min_tests) else ""
+        return Run.State.DONE, observed | {"exit_code": code, "failed_step": failed_step}
 
     def _require_surroundings(self) -> None:
         if self.conventions.require_isolation and self.isolation == "none":

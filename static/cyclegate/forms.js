@@ -37,7 +37,13 @@
   on("input", "[data-draft]", (field) => sessionStorage.setItem(draftKey(field), field.value));
   // The server shows again whatever it did not take.
   on("submit", "form", (form) => form.querySelectorAll("[data-draft]").forEach((field) => sessionStorage.removeItem(draftKey(field))));
-  htmx.onLoad((root) => root.querySelectorAll("[data-draft]").forEach((field) => (field.value ||= sessionStorage.getItem(draftKey(field)) ?? "")));
+  htmx.onLoad((root) => {
+    for (const field of root.querySelectorAll("[data-draft]")) {
+      const kept = sessionStorage.getItem(draftKey(field));
+      if (kept) field.value = kept;
+      if (kept && field.closest("details")) field.closest("details").open = true;
+    }
+  });
 
   on("change", "[data-select-all], [name=selected]", (box) => {
     const boxes = [...box.form.querySelectorAll("[name=selected]:enabled")];
@@ -49,10 +55,10 @@
 
   const blank = (check) => check.querySelectorAll("input, textarea, select").forEach((field) => (field.value = ""));
   on("click", "[data-add-check]", (button) => {
-    const list = button.form.querySelector(".checks");
+    const list = button.parentElement.previousElementSibling;
     const check = list.appendChild(list.lastElementChild.cloneNode(true));
     blank(check);
-    check.querySelector("textarea").focus();
+    check.querySelector("textarea, input").focus();
   });
   on("click", "[data-remove-check]", (button) => {
     const [check, form] = [button.closest(".check"), button.form];

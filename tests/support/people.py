@@ -45,8 +45,8 @@ class Operator:
         self.api("POST", "projects", {"slug": slug, "repository": str(repository), "verify": verify, **more})
         return self.token(slug, "coordinator", "writer")
 
-    def token(self, slug, *roles):
-        return self.api("POST", f"projects/{slug}/tokens", {"name": "bot", "roles": list(roles)})["token"]
+    def token(self, slug, *roles, name="bot"):
+        return self.api("POST", f"projects/{slug}/tokens", {"name": name, "roles": list(roles)})["token"]
 
     def configure(self, slug="shop", *, verify=None, setup=None, secrets=None, **conventions):
         body = {"verify": verify, "setup": setup, "secrets": secrets or {}, "conventions": conventions}

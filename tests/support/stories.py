@@ -1,5 +1,7 @@
 """Steps that many tests start with."""
 
+from .inline import Agent
+
 WORK = {"src/new.py": "x = 1\n"}
 
 
@@ -8,3 +10,19 @@ def accept(agent, operator, repo, files=WORK, *options, **named):
     operator.decide(cycle=cycle)
     repo.git("switch", "main")
     return cycle
+
+
+def role(operator, repo, name):
+    return Agent(repo, operator.token("shop", name))
+
+
+def report(repo, verified="`sh check.sh` exited 0"):
+    """Writes a five-section report outside the working tree, and gives the options that submit it."""
+    sections = {"Conclusion": "Done.", "Findings": "none", "Verified": f"- {verified}", "Not covered": "none"}
+    text = "".join(f"## {name}\n{body}\n\n" for name, body in (sections | {"Skipped": "none"}).items())
+    (file := repo.path.parent / "report.md").write_text(text)
+    return "--report", file
+
+
+def judge(reviewer, *options, cycle="1"):
+    return reviewer.run("review", cycle, "--subject", reviewer.run("review", cycle, "--json").json["subject"], *options)

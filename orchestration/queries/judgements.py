@@ -1,0 +1,78 @@
+"""What reviewers have said of a cycle, as the gate's facts."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+
+from orchestration.models import Cycle, Dispatch, Finding, Review, Submission
+from orchestration.rules.facts import Answer, Facts
+from orchestration.rules.findings import BLOCKING
+from orchestration.rules.review import CHANGES_REQUESTED
+from orchestration.rules.words import one_line
+
+
+class Judgements:
+    def __init__(self, cycle: Cycle, identity: str):
+        self.cycle, self.identity = cycle, identity
+        self.findings = list(cycle.findings.exclude(state=Finding.State.DRAFT))
+        self.open = [finding for finding in self.findings if finding.state == Finding.State.OPEN]
+        # The verdicts whose findings have all been fixed or declined. They ask nothing more of the writer.
+        self.answered = {f.sent_with or 0 for f in self.findings} - {f.sent_with or 0 for f in self.open}
+
+    def facts(self, facts: Facts) -> dict[str, Any]:
+        cycle = self.cycle
+        reviews = list(cycle.reviews.all())
+        under_this_brief = [review for review in reviews if review.revision_id == cycle.current_revision_id]
+        newest = {r.token_id or r.by: r for r in under_this_brief if r.identity == self.identity}.values()
+        standing = [review for review in newest if not self._lapsed(review)]
+        against = [r for r in under_this_brief if r.judgement_data["verdict"] == CHANGES_REQUESTED]
+        repaired = [r for r in against if r.identity != self.identity or self._lapsed(r)]
+        needs_review = facts.needs_review or (bool(reviews) and not cycle.whole_id)
+        return {
+            "reviews": [_answer(review) for review in standing],
+            "needs_review": needs_review,
+            "has_reviewer": needs_review and _has_reviewer(cycle, reviews),
+            "second_failure": bool(repaired) and any(r.token_id and r in standing for r in against),
+            "has_findings": bool(self.findings or reviews),
+            "open_findings": {
+                f.opened_with: f"finding {f.number} ({f.severity}) is open: {one_line(f.text, 80)}"
+                for f in self.open
+                if f.severity in BLOCKING
+            },
+            "items": [replace(item, verdicts=self._verdicts.get(item.number, [])) for item in facts.items],
+        }
+
+    def _lapsed(self, review: Review) -> bool:
+        data = review.judgement_data
+        return data["verdict"] == CHANGES_REQUESTED and not data["findings"] and review.event in self.answered
+
+    @cached_property
+    def _verdicts(self) -> dict[int, list[Answer]]:
+        given = self.cycle.item_verdicts.filter(revision=self.cycle.revision, identity=self.identity)
+        found = defaultdict(list)
+        for each in {(v.number, v.token_id or v.by): v for v in given}.values():
+            found[each.number].append(Answer("pass" if each.passed else "fail", each.by, each.reference))
+        return found
+
+
+def _answer(review: Review) -> Answer:
+    judgement = review.judgement
+    found = [f"D, implementation-contract, {each.axis}: {each.message}" for each in judgement.findings[:3]]
+    return Answer(judgement.verdict, review.by, "; ".join(filter(None, (*found, review.note))), event=review.event)
+
+
+def _has_reviewer(cycle: Cycle, reviews: list[Review]) -> bool:
+    """An agent has reviewed this, or β's prompt was taken and a token could act on it. A look alone is not enough."""
+    tokens = cycle.project.tokens.filter(revoked_at=None).exclude(pk__in=writers_of(cycle))
+    if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
+        tokens = tokens.filter(pk__in=[review.token_id for review in reviews])
+    return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))
+
+
+def writers_of(cycle: Cycle) -> list[int]:
+    """The tokens that submitted to any part of the cycle."""
+    family = Submission.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root))
+    return list(family.exclude(token=None).values_list("token", flat=True))
