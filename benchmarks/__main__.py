@@ -11,6 +11,9 @@ import psutil
 from tests.support.repos import Repository
 from tests.support.server import Server, eventually
 
+from . import diffs
+
+PARTS = ("diffs", "diff-memory", "everyday")
 CYCLES = 1_000
 SUBMITTED = 100
 results = []
@@ -107,24 +110,39 @@ class Bench:
         report("scan", "whole `cyclegate scan`", median_ms(lambda: self.cli("scan")["cycles"], 5), 5_000)
 
 
+def everyday(folder: Path, repo: Repository) -> None:
+    server = Server(folder / "server").start()
+    try:
+        bench = Bench(server, repo)
+        bench.memory("idle")
+        bench.verify()
+        bench.fill()
+        bench.pages()
+        bench.status()
+        bench.offline()
+        bench.memory(f"idle after {CYCLES:,} cycles")
+    finally:
+        server.stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("--repo", help="a repository to clone and work in (default: 1,800 generated files)")
-    source = parser.parse_args().repo
+    parser.add_argument("--gitea", help="a Gitea program to compare the diff page with; --repo must be usurobor/cnos")
+    parser.add_argument("--rounds", type=int, default=5, help="cold loads of each diff on each side (default: 5)")
+    parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; may be repeated")
+    args = parser.parse_args()
+    parts = args.only or [part for part in PARTS if args.gitea or part != "diffs"]
+    if "diffs" in parts and not (args.gitea and args.repo):
+        parser.error("comparing diffs needs both --gitea and --repo")
     with tempfile.TemporaryDirectory() as folder:
-        repo = repository(Path(folder), source and str(Path(source).resolve()))
-        server = Server(Path(folder) / "server").start()
-        try:
-            bench = Bench(server, repo)
-            bench.memory("idle")
-            bench.verify()
-            bench.fill()
-            bench.pages()
-            bench.status()
-            bench.offline()
-            bench.memory(f"idle after {CYCLES:,} cycles")
-        finally:
-            server.stop()
+        repo = repository(Path(folder), args.repo and str(Path(args.repo).resolve()))
+        if "diffs" in parts:
+            results.extend(diffs.against_gitea(repo, str(Path(args.gitea).resolve()), args.rounds))
+        if "diff-memory" in parts:
+            results.extend(diffs.memory())
+        if "everyday" in parts:
+            everyday(Path(folder), repo)
     Path(__file__).with_name("results.json").write_text(json.dumps(results, indent=2) + "\n")
 
 
