@@ -43,7 +43,7 @@ def gits_rows(repo, tmp_path, path, options):
 
 def as_shown(text):
     lines = text.removesuffix("\n").split("\n") if text else []
-    return [visible(re.sub(r"\r\Z", "␍", line)) for line in lines]
+    return [visible(re.sub(r"\r\Z", "⟨CR⟩", line)) for line in lines]
 
 
 @pytest.mark.parametrize("seed", [1, 2])

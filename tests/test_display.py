@@ -44,7 +44,7 @@ def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator,
     agent.work({"src/a.py": text, "src/\u202eyp.txt": "x\n"}, title="Tidy\u202e up")
     fragment = lines_of(operator, "src/a.py")
     assert "invisible or direction-changing" in fragment
-    assert [row[2:] for row in rows(fragment)][2:4] == [("3", "admin⟨U+202E⟩ = 1⟨U+200B⟩␍"), ("4", "last = 4")]
+    assert [row[2:] for row in rows(fragment)][2:4] == [("3", "admin⟨U+202E⟩ = 1⟨U+200B⟩⟨CR⟩"), ("4", "last = 4")]
     assert "No newline at end of file" in fragment
     assert repo.git("grep", "-n", "last") == "src/a.py:4:last = 4"
     for path in ("/", "/cycles/", "/projects/shop/cycles/1/", "/mail/"):

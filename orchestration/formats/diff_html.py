@@ -44,7 +44,7 @@ class Side:
         else:
             html = _coloured(text, self.colours.get(number, []), 0, len(text))
         if len(text) < len(line):
-            html += '<span class="aside" title="Carriage return">␍</span>'
+            html += '<span class="aside" title="Carriage return">⟨CR⟩</span>'
         if number == self.unended:
             html += '<span class="aside unended">No newline at end of file</span>'
         return f"<code>{html}</code>"

@@ -213,7 +213,7 @@ const Diff = (() => {
     },
   });
 
-  whenReady(() => {
+  function start() {
     for (const file of reader().dataset.notes ? [] : files().filter((each) => localStorage.getItem(localMark(each)) !== null)) {
       file.querySelector("[data-row-key=v]").checked = true;
       fold(file, true);
@@ -222,9 +222,11 @@ const Diff = (() => {
     // While the gate fills the screen, a button leads past it.
     const offer = ([seen]) => (document.getElementById("to-diff").hidden = seen.isIntersecting);
     new IntersectionObserver(offer, { rootMargin: "0px 0px -200px" }).observe(reader());
-  });
+  }
+  addEventListener("replaced", (event) => event.target.contains(reader()) && start());
 
   // At once, and not when every script has run, so that the first frame already shows the diff.
+  if (reader()) start();
   const returning = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   if (reader() && "jump" in reader().dataset && !returning && ["", "#tabs"].includes(location.hash)) jump();
 
