@@ -15,6 +15,7 @@ from .pages import Visit, page, paged
 
 MANUAL = (
     "cycles",
+    "diffs",
     "contracts",
     "drift",
     "reviews",
