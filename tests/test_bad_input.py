@@ -190,3 +190,9 @@ def test_odd_addresses_and_oversized_bodies_are_refused_plainly(agent, operator,
         assert operator.browser.get(path).status_code < 500
     monkeypatch.setenv("CYCLEGATE_LIMIT_BODY", "100")
     assert "CYCLEGATE_LIMIT_BODY" in agent.run("ask", "x" * 200).err
+
+
+def test_a_brief_copied_from_a_chat_reads_the_same(agent):
+    agent.open_brief("```yaml\r\ntitle:\xa0Retry\r\nboundary:\r\n\xa0\xa0-\xa0src/**\r\n```\r\n")
+    brief = agent.run("brief", "--json").json["brief"]
+    assert (brief["title"], brief["boundary"]) == ("Retry", ["src/**"])

@@ -284,3 +284,28 @@ def test_two_workstreams_that_pass_alone_and_fail_together_are_blocked(shop, rep
     expect(page.locator("#gate li", has_text="verify")).to_contain_text("exited 1")
     expect(page.locator("#heading")).to_contain_text("blocked")
     assert not operator.queue() and agent("land", "1").code == 1 and faults(page) == []
+
+
+def test_a_finding_goes_to_the_writer_is_repaired_and_the_cycle_lands(shop, repo):
+    page, _, agent = shop
+    agent("open", "Retry", "--boundary", "src/**", "--switch")
+    repo.commit({"src/retry.py": "TRIES = 0\nPAUSE = 1\n"})
+    agent("submit", "--wait")
+    page.goto("/projects/shop/cycles/1/diff/")
+    page.locator("[data-line=R1]").click()
+    press(page, "Comment")
+    page.get_by_label("Finding on new line 1").fill("It never tries.")
+    page.get_by_label("P1").check()
+    press(page, "Keep the draft")
+    expect(page.locator("#drafts")).to_contain_text("1 draft")
+    with page.expect_navigation():
+        press(page, "Send back")
+    assert "Finding 1 (P1) at src/retry.py:1:\n    It never tries." in agent("wait").out
+
+    repo.commit({"src/retry.py": "# Three is enough.\nTRIES = 3\nPAUSE = 1\n"})
+    assert agent("submit", "--wait", "--fixed", "1").code == 3
+    page.goto("/")
+    expect(page.locator(".card .finding")).to_contain_text("Marked fixed")
+    assert faults(page) == []
+    press(page, "Accept and land")
+    eventually(lambda: repo.tip("main") == repo.tip("cycle/1"))

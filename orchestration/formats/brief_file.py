@@ -1,5 +1,6 @@
 """A brief written as YAML (or JSON, which is YAML too)."""
 
+import re
 from typing import Any
 
 import yaml
@@ -30,6 +31,9 @@ class TextLoader(yaml.BaseLoader):
 
 def read_brief(text: str) -> dict[str, Any]:
     require_within("document", text)
+    # As it is copied out of a chat or a web page: inside a code fence, and with no-break spaces in its layout.
+    text = re.sub(r"\A\s*```\w*|^```\s*\Z", "", text, flags=re.MULTILINE) if text.lstrip().startswith("```") else text
+    text = re.sub(r"(?m)^[ \xa0-]*(?:[\w -]+:\xa0*)?", lambda found: found[0].replace("\xa0", " "), text)
     try:
         documents = [document for document in yaml.load_all(text, TextLoader) if document]
     except yaml.MarkedYAMLError as error:
