@@ -37,7 +37,7 @@ def test_the_pull_request_and_the_status_follow_the_gate(github, agent, operator
     assert (github.state(head), github.remote.tip("cyclegate/1")) == ("pending", head)
     operator.decide(), worker.drain()
     assert (github.state(head), len(github.pulls)) == ("success", 1)
-    assert "    cycle 1 at" in pull["body"] and "accepted by operator" in pull["body"]
+    assert "## Receipt for cycle `1`" in pull["body"] and "accepted by operator" in pull["body"]
 
     agent.submit({"src/more.py": "y = 2\n"})
     assert (github.state(head), github.state(repo.tip())) == ("failure", "pending")

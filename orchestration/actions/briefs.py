@@ -1,29 +1,27 @@
-"""Opening a cycle, revising its brief and dispatching it."""
+"""Opening a cycle and revising its brief."""
 
 import re
 from collections.abc import Iterable
 
-from orchestration.formats import prompts
 from orchestration.formats.issues import criteria
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Dispatch, Project, RecordedCycle, Revision
+from orchestration.models import Cycle, Project, RecordedCycle, Revision
 from orchestration.queries import access
-from orchestration.queries.cycles import cycle_setting
 from orchestration.queries.desk import PINNED, in_flight, log, target_paths
-from orchestration.queries.gate import facts_for, verdict_for
+from orchestration.queries.gate import facts_for
 from orchestration.rules import brief as briefs
 from orchestration.rules.brief import REPINNED, Brief, Draft, Why
 from orchestration.rules.checklist import Item
 from orchestration.rules.contract import is_pinned
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 from orchestration.rules.workstreams import require_apart
 
 from . import issues, workstreams
 from .base import enqueue, record, withdraw, writing
-from .settle import changing, require_open, settle
+from .settle import changing, settle
 from .target import follow
 
 UNEXPLAINED = Why()
@@ -223,29 +221,3 @@ def log_on_branch(cycle: Cycle) -> None:
     if cycle.project.conventions.commit_clarifications and log(cycle).filter(data__repin=True).exists():
         cycle.log_due = True
         enqueue("log_repin", cycle.pk)
-
-
-def dispatch(actor: Actor, cycle: Cycle, role: str) -> str:
-    """The prompt for a role. The coordinator's is always there; the others wait for the contract and the plan."""
-    actor.require_role("read a prompt", *READERS)
-    if role not in prompts.ROLES:
-        raise BadInput(f"There is no prompt for {one_line(role)!r}. Use: {', '.join(prompts.ROLES)}.", field="role")
-    if role != "reviewer":
-        actor.require_more_than_reviewer("read another role's prompt")
-    with writing():
-        cycle = access.whole_cycles().get(pk=cycle.pk)
-        require_open(cycle)
-        if role != "coordinator" and (unmet := verdict_for(cycle).undispatchable):
-            message = (
-                f"Cycle {cycle.key} cannot be dispatched. {unmet[0].key}: {unmet[0].reason}. Next: {unmet[0].next}."
-            )
-            raise Refused(message, code="undispatchable")
-        if role == "writer" and cycle.brief.workstreams:
-            raise Refused(f"Each workstream has its own writer. Ask for the prompts of {some(cycle.part_keys(), 20)}.")
-        text = prompts.prompt(role, cycle.brief, cycle_setting(cycle))
-        _, new = Dispatch.objects.get_or_create(
-            revision=cycle.revision, role=role, prompt=text, defaults={"by": actor.name}
-        )
-        if new:
-            record(actor, "prompt.dispatched", f"took the {role}'s prompt", cycle, digest=cycle.revision.digest)
-    return text

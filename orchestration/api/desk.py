@@ -1,12 +1,11 @@
-"""The contract row by row, the prompts, and the cycle as protocol files."""
+"""The contract row by row, and the cycle as protocol files."""
 
 from typing import Any
 
 from ninja import Router
 from pydantic import BaseModel, Field
 
-from orchestration.actions import briefs, desk, export
-from orchestration.models import Dispatch
+from orchestration.actions import desk, export
 from orchestration.queries import access
 from orchestration.queries.desk import rows
 from orchestration.queries.issues import issue
@@ -84,30 +83,6 @@ def ask_coordinator(request: Call, id: str, data: RowQuestionIn, project: str = 
 def get_issue(request: Call, id: str, project: str = "") -> Any:
     """The cycle's issue and plan, with notes and pins as comments, in the shape that `gh issue view` prints."""
     return issue(access.cycle(request.auth, id, project))
-
-
-@router.post("/cycles/{id}/prompts/{role}", response=dict[str, str])
-def dispatch(request: Call, id: str, role: str, project: str = "") -> Any:
-    """The prompt for a role, kept as it was handed out. Refused while a row is unpinned or the plan unapproved."""
-    text = briefs.dispatch(request.auth, access.cycle(request.auth, id, project), role)
-    return {"id": id, "role": role, "prompt": text}
-
-
-@router.get("/cycles/{id}/prompts", response=Items[dict[str, Any]])
-def list_prompts(request: Call, id: str, project: str = "") -> Any:
-    """Every prompt that was handed out, exactly as it was, oldest first."""
-    sent = Dispatch.objects.filter(revision__cycle=access.cycle(request.auth, id, project)).order_by("id")
-    items = [
-        {
-            "role": each.role,
-            "revision": each.revision.number,
-            "prompt": each.prompt,
-            "by": each.by,
-            "at": each.created_at,
-        }
-        for each in sent.select_related("revision")
-    ]
-    return {"items": items, "count": len(items)}
 
 
 @router.post("/cycles/{id}/export", response=Items[dict[str, Any]])

@@ -5,6 +5,7 @@ import re
 from typing import Any, NoReturn
 
 from orchestration.rules.errors import BadInput
+from orchestration.rules.failures import STATUSES
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
 
@@ -121,6 +122,10 @@ def _brief_commands(group: Any) -> None:
     add = _command(group, "prompt", "briefs.prompt", "Print the prompt for a role.", cycle=True).add_argument
     add("--role", default="writer", help="coordinator, writer (the default) or reviewer")
     add("--revision", type=int, metavar="N", help="print exactly what was handed out for that revision")
+    add("--model", metavar="M", help="the model that it is sent to")
+    add("--channel", metavar="C", help="the provider or route that it is sent through")
+    add("--param", action="append", default=[], metavar="NAME=VALUE", help="another tunable, such as a budget")
+    add("--only", metavar="TEXT", help="the part of the job that is wanted, added to the prompt")
     _command(group, "guide", "briefs.guide", "Print the guide for a role.").add_argument(
         "name", choices=("coordinator", "writer", "reviewer", "write")
     )
@@ -229,7 +234,7 @@ def _work_commands(group: Any) -> None:
     wish(
         "--waive",
         metavar="REQUIREMENT",
-        help="contract, change, boundary, protected, drift, verify, checklist, report or review",
+        help="contract, change, boundary, protected, drift, verify, checklist, report, dispatch or review",
     )
     wish("--widen", metavar="GLOBS", help="patterns to add to the boundary")
     pleading.add_argument("--reason", required=True, metavar="TEXT")
@@ -276,6 +281,50 @@ def _offline_commands(group: Any) -> None:
     add = _command(checks, "prompt", "prompt.check", "Check a dispatch prompt.").add_argument
     add("file", metavar="FILE", help="a file that holds the prompt, or - for standard input")
     add("--strict", action="store_true", help="fail on warnings too")
+    add = _command(checks, "report", "report.check", "Check a five-section report.").add_argument
+    add("file", metavar="FILE", help="a file that holds the report, or - for standard input")
+    add("--strict", action="store_true", help="fail on warnings too")
+    summary = "Check which model an endpoint answers with. Exits 0 on a match, 2 on a mismatch and 3 on any error."
+    add = _command(checks, "model", "model.check", summary).add_argument
+    add("--endpoint", required=True, metavar="URL", help="the base of an OpenAI-compatible API, on a public address")
+    add("--model", required=True, metavar="ID")
+    add("--key-env", default="OPENAI_API_KEY", metavar="NAME", help="the key's variable (default: OPENAI_API_KEY)")
+    add("--timeout", type=seconds, default=30, metavar="SECONDS", help="default: 30")
+
+
+def _delivery_commands(group: Any) -> None:
+    summary = "Report how a dispatch failed, or which model answered it."
+    add = _command(group, "outcome", "delivery.outcome", summary, cycle=True).add_argument
+    add("--role", default="writer", help="coordinator, writer (the default) or reviewer")
+    add("--failed", choices=("transport", "protocol", "definition"), help="definition voids all work that rests on it")
+    add("--note", metavar="TEXT", help="what happened; a failure needs one")
+    add("--answered-by", metavar="MODEL", help="the model that really answered")
+    _command(group, "self-check", "delivery.self_check", "Print the gate as the check before delivery.", cycle=True)
+    _command(group, "receipt", "delivery.receipt", "Print an accepted cycle's receipt as Markdown.", cycle=True)
+
+
+def _ledger_commands(group: Any) -> None:
+    ledger = group.add_parser("ledger", help="See what is not verified yet, or write the ledger's file.")
+    _everywhere(ledger)
+    commands = ledger.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> Any:
+        add = _command(commands, name, f"ledger.{name}", summary).add_argument
+        add("--ledger", metavar="FILE", help="default: .dispatch/ledger.jsonl")
+        if name in ("append", "mark"):
+            add("--task-id", required=True, metavar="ID")
+            add("--note", metavar="TEXT")
+        return add
+
+    command("status", "List what is not verified yet: from the server if connected and no file is named.")
+    command("export", "Append to the file those of the server's lines that it lacks.")
+    command("mark", "Give a task in the file a status.")("--status", required=True, choices=STATUSES)
+    add = command("append", "Add a dispatched task to the file.")
+    add("--lane", required=True)
+    add("--model", required=True)
+    add("--brief-file", metavar="FILE", help="record this file's SHA-256")
+    add("--params-file", metavar="FILE", help="record this file's SHA-256")
+    add("--output-file", metavar="PATH", help="where the task's output goes")
 
 
 def parser() -> Parser:
@@ -294,6 +343,8 @@ def parser() -> Parser:
         _contract_commands,
         _work_commands,
         _ending_commands,
+        _delivery_commands,
+        _ledger_commands,
         _offline_commands,
     )
     for add_commands in families:

@@ -12,7 +12,7 @@ from orchestration.rules.errors import BadInput, GitFailed, Problem
 from orchestration.rules.words import some
 
 from .api import Api
-from .console import PASSED, read_text, say
+from .console import PASSED, complain, read_text, say
 from .cycles import Document, cycle_id, report
 
 LETTERS = {
@@ -155,8 +155,13 @@ def show(args: Namespace) -> int:
 def prompt(args: Namespace) -> int:
     api = Api.connected()
     role = LETTERS.get(args.role.lower(), args.role.lower())
+    sending = {"model": args.model, "channel": args.channel, "only": args.only, "params": _params(args.param) or None}
     if args.revision is None:
-        found = api.call("dispatch", id=cycle_id(api, args), role=role)
+        found = api.call("dispatch", id=cycle_id(api, args), role=role, **sending)
+        if found["notice"]:
+            complain(f"note: {found['notice']}")
+    elif any(sending.values()):
+        raise BadInput("--revision only prints an earlier prompt. Leave it out to dispatch.")
     else:
         sent = [each for each in api.call("list_prompts", id=cycle_id(api, args))["items"] if each["role"] == role]
         if not (found := next((each for each in sent[::-1] if each["revision"] == args.revision), None)):
@@ -166,6 +171,12 @@ def prompt(args: Namespace) -> int:
             )
     say(args, found, found["prompt"].removesuffix("\n"))
     return PASSED
+
+
+def _params(typed: list[str]) -> dict[str, str]:
+    if any("=" not in pair for pair in typed):
+        raise BadInput("Write each --param as NAME=VALUE, as in budget=5.")
+    return dict(pair.split("=", 1) for pair in typed)
 
 
 def guide(args: Namespace) -> int:

@@ -141,6 +141,6 @@ def _summary_lines(found: dict[str, Any]) -> list[str]:
 
 def _server_lines(found: dict[str, Any]) -> list[str]:
     lines = [f"warning: {flag['message']}" for flag in found["flags"]]
-    if found["undispatched"]:
-        lines.append(f"not accepted yet, and never dispatched: cycle {some(found['undispatched'], 20)}")
+    if cycles := found["cycles_without_a_task"]:
+        lines.append(f"not accepted yet, and without an open task: cycle {some(cycles, 20)}")
     return lines

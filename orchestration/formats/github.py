@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from orchestration.rules.errors import BadInput
 from orchestration.rules.words import one_line
 
+from .receipt import receipt_markdown
 from .status import status_text
 from .text import visible_line
 
@@ -67,8 +68,8 @@ def pull_title(cycle: Mapping[str, Any]) -> str:
     return one_line(visible_line(cycle["title"]), LONGEST_TITLE)
 
 
-def pull_body(cycle: Mapping[str, Any], existing: str = "") -> str:
-    """Our part stands between two marks, and whatever people wrote around it is kept."""
+def pull_body(cycle: Mapping[str, Any], existing: str = "", receipt: Mapping[str, Any] | None = None) -> str:
+    """Our part, the gate or else the receipt, stands between two marks. Whatever people wrote around it is kept."""
     before, _, rest = existing.partition(BEGIN)
     after = rest.rpartition(END)[2] if END in rest else ""
     # An indented block, so that a path or a note can neither mention anyone nor pass for markup.
@@ -76,4 +77,6 @@ def pull_body(cycle: Mapping[str, Any], existing: str = "") -> str:
     opening = f"{before.rstrip()}\n\n{BEGIN}\n[Cycle {cycle['id']} in Cyclegate]({cycle['url']})\n\n".lstrip()
     closing = f"\n\n{END}{after}"
     room = LONGEST_BODY - len(opening) - len(closing)
-    return opening + gate[:room] + closing if room > 0 else existing
+    if room <= 0:
+        return existing
+    return opening + (receipt_markdown(receipt, room) if receipt else gate[:room]) + closing

@@ -1,8 +1,9 @@
 """Tables and their constraints."""
 
-from .cycles import Cycle, Dispatch, Overlap, Revision, Submission
+from .cycles import Cycle, Overlap, Revision, Submission
 from .history import ChainHead, Event
 from .issues import IssueLink
+from .ledger import Dispatch, Mark, Task
 from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
@@ -22,6 +23,7 @@ __all__ = [
     "ItemVerdict",
     "LogChunk",
     "Mail",
+    "Mark",
     "Overlap",
     "Plea",
     "Project",
@@ -36,6 +38,7 @@ __all__ = [
     "Run",
     "Stray",
     "Submission",
+    "Task",
     "Token",
     "Viewed",
     "Waiver",

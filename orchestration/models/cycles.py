@@ -123,16 +123,6 @@ class Revision(models.Model):
         return Brief.model_validate(self.content)
 
 
-class Dispatch(models.Model):
-    """A prompt exactly as it was handed out."""
-
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="dispatches")
-    role = models.CharField(max_length=16)
-    prompt = models.TextField()
-    by = models.TextField()
-    created_at = models.DateTimeField(default=timezone.now)
-
-
 class Submission(models.Model):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="submissions")
     number = models.PositiveIntegerField()

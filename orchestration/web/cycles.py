@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from orchestration.actions import briefs, cycles, landing, runs, submissions, target, waivers
+from orchestration.actions import briefs, cycles, dispatching, landing, runs, submissions, target, waivers
 from orchestration.models import Cycle, Dispatch, Event, Request, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import (
@@ -123,7 +123,7 @@ def _act(request: Visit, cycle: Cycle) -> None:
         case "rerun":
             runs.rerun(actor, cycle)
         case "dispatch":
-            briefs.dispatch(actor, cycle, form.get("role", ""))
+            dispatching.dispatch(actor, cycle, form.get("role", ""))
         case "land":
             landing.ask_to_land(actor, cycle)
         case "held" | "cancelled" as how:

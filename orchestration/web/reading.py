@@ -20,6 +20,7 @@ MANUAL = (
     "drift",
     "reviews",
     "workstreams",
+    "delivery",
     "projects",
     "landing",
     "records",

@@ -1,7 +1,21 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from . import accounts, briefs, cycles, desk, diff_urls, pages, projects, queue, reading, records, runs
+from . import (
+    accounts,
+    briefs,
+    cycles,
+    delivery,
+    desk,
+    diff_urls,
+    ledger,
+    pages,
+    projects,
+    queue,
+    reading,
+    records,
+    runs,
+)
 
 urlpatterns = [
     path("", queue.queue, name="queue"),
@@ -18,7 +32,12 @@ urlpatterns = [
     *diff_urls.urlpatterns,
     path("projects/<slug:slug>/cycles/<key>/", cycles.show, name="cycle"),
     path("projects/<slug:slug>/cycles/<key>/edit/", briefs.edit, name="edit_brief"),
+    path("projects/<slug:slug>/cycles/<key>/self-check/", delivery.self_check, name="self_check"),
+    path("projects/<slug:slug>/cycles/<key>/receipt/", delivery.receipt, name="receipt"),
     path("projects/<slug:slug>/cycles/<key>/<slug:tab>/", cycles.show, name="cycle_tab"),
+    path("ledger/", ledger.index, name="ledger"),
+    path("ledger/recorded/", ledger.recorded, name="recorded_ledger"),
+    path("ledger/<int:number>/", ledger.show, name="task"),
     path("records/", records.index, name="records"),
     path("projects/<slug:slug>/record-index/", records.progress, name="record_progress"),
     path("projects/<slug:slug>/records/<key>/", records.show, name="recorded"),

@@ -16,6 +16,7 @@ from orchestration.models.sealed import unseal
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.cycles import describe
 from orchestration.queries.gate import verdict_for
+from orchestration.queries.receipt import receipt
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.words import one_line
@@ -114,6 +115,7 @@ class Publisher:
 
     def _pull_request(self) -> None:
         row, target = self.row, self.project.target_branch
+        accepted = receipt(self.cycle, self.verdict) if self.verdict.ok and self.cycle.change else None
         if row.pull:
             pull = self._call("GET", f"pulls/{row.pull}")
         else:
@@ -124,13 +126,13 @@ class Publisher:
         if pull is None:
             new = {
                 "title": github.pull_title(self.status),
-                "body": github.pull_body(self.status),
+                "body": github.pull_body(self.status, receipt=accepted),
                 "head": row.branch,
                 "base": target,
             }
             pull, self.opened = self._call("POST", "pulls", new), True
         row.pull, row.pull_url = pull["number"], pull["html_url"]
-        wanted = {"body": github.pull_body(self.status, pull["body"] or "")}
+        wanted = {"body": github.pull_body(self.status, pull["body"] or "", accepted)}
         cycle = self.cycle
         # GitHub marks it merged by itself only when its own commits reach the target.
         rewritten = cycle.landed and cycle.head and not self.project.store.is_ancestor(cycle.head, cycle.landed)

@@ -1,0 +1,148 @@
+"""The ledger: the server's own tasks, and those that a project's checkout records."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from django.db.models import Count, F, Max, Q, QuerySet
+
+from orchestration.formats import ledger, ledger_file
+from orchestration.git.source import is_url
+from orchestration.models import Cycle, Dispatch, Mark, Project, Task
+from orchestration.rules import failures
+from orchestration.rules.errors import NotFound, Problem
+from orchestration.rules.words import one_line
+
+UNNAMED = "unspecified"  # The file's format wants a model.
+
+
+def tasks_of(projects: QuerySet[Project] | list[Project]) -> QuerySet[Task]:
+    found = Task.objects.filter(cycle__project__in=projects).select_related("cycle__project", "dispatch__revision")
+    return found.defer("dispatch__prompt", "dispatch__revision__content")
+
+
+def current_tasks(cycle: Cycle) -> dict[str, Task]:
+    """The newest task of each role."""
+    return {task.role: task for task in cycle.tasks.select_related("dispatch").defer("dispatch__prompt")}
+
+
+def delivery(cycle: Cycle, role: str) -> int:
+    """The id of the newest thing that this role hands in, or 0."""
+    if role == "reviewer":
+        return cycle.reviews.exclude(token=None).aggregate(newest=Max("id"))["newest"] or 0
+    return cycle.submission_id or 0
+
+
+def search(tasks: QuerySet[Task], status: str, words: str) -> QuerySet[Task]:
+    if status == "open":
+        tasks = tasks.exclude(status__in=failures.CLOSED)
+    elif status == "failed":
+        tasks = tasks.exclude(failure="")
+    elif status != "all":
+        tasks = tasks.filter(status=status)
+    fields = ("key", "cycle__title", "note", "dispatch__model", "dispatch__channel", "dispatch__answered_by")
+    for word in words.split()[:20]:
+        tasks = tasks.filter(Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR))
+    return tasks.order_by("-changed_at", "-id")
+
+
+def _ended(project: Project) -> QuerySet[Dispatch]:
+    return Dispatch.objects.filter(revision__cycle__project=project).exclude(failed=None)
+
+
+def is_tripped(project: Project, kind: str, name: str) -> bool:
+    """`kind` is model or channel."""
+    newest = _ended(project).filter(**{kind: name}).order_by("-ended_at", "-id").values_list("failed", flat=True)
+    return failures.breaker_is_open([bool(failed) for failed in newest[: failures.FAILURES_THAT_TRIP]])
+
+
+def tripped(project: Project) -> list[tuple[str, str]]:
+    failed = _ended(project).filter(failed=True)
+    return [
+        (kind, name)
+        for kind in ("model", "channel")
+        for name in failed.order_by(kind).values_list(kind, flat=True).distinct()
+        if name and is_tripped(project, kind, name)
+    ]
+
+
+def substitution(task: Task) -> str:
+    asked, answered = one_line(task.dispatch.model, 80), one_line(task.dispatch.answered_by, 80)
+    return f"{task.key} asked for {asked}, but {answered} answered" if task.dispatch.substituted else ""
+
+
+def substitutions(tasks: QuerySet[Task]) -> list[str]:
+    named = tasks.exclude(dispatch__answered_by__in=("", F("dispatch__model"))).exclude(status=failures.VOIDED)
+    return list(filter(None, map(substitution, named.select_related("dispatch"))))
+
+
+def without_a_task(project: Project) -> QuerySet[Cycle]:
+    """Work that is not accepted and that no open task stands for. A ledger with nothing open must not hide it."""
+    unaccepted = project.cycles.exclude(stage__in=("accepted", "landed", "cancelled"))
+    open_tasks = Task.objects.filter(cycle__project=project).exclude(status__in=failures.CLOSED)
+    return unaccepted.exclude(pk__in=open_tasks.values("cycle")).order_by("id")
+
+
+def describe_task(task: Task) -> dict[str, Any]:
+    dispatch = task.dispatch
+    return ledger.open_item(task.key, task.lane, task.status, ledger.timestamp(task.changed_at)) | {
+        "role": task.role,
+        "model": dispatch.model or None,
+        "channel": dispatch.channel or None,
+        "params": dispatch.params,
+        "brief_sha256": dispatch.revision.digest,
+        "params_sha256": dispatch.params_digest,
+        "answered_by": dispatch.answered_by or None,
+        "substituted": dispatch.substituted,
+        "note": task.note or None,
+        **({"failure": task.failure, "hint": task.hint} if task.failure else {}),
+    }
+
+
+def status(project: Project) -> dict[str, Any]:
+    tasks = tasks_of([project])
+    counts = dict(tasks.order_by("status").values_list("status").annotate(Count("id")))
+    unverified = [describe_task(task) for task in tasks.exclude(status__in=failures.CLOSED)]
+    flags = substitutions(tasks.exclude(status=failures.COMPLETED))
+    flags += [f"the {kind} {one_line(name, 80)} failed twice in a row: switch" for kind, name in tripped(project)]
+    return ledger.summary(counts, unverified) | {
+        "source": "server",
+        "flags": [{"message": message} for message in flags],
+        "cycles_without_a_task": list(without_a_task(project).values_list("key", flat=True)),
+    }
+
+
+def marks_of(project: Project) -> QuerySet[Mark]:
+    found = Mark.objects.filter(task__cycle__project=project).select_related("task__cycle", "dispatch__revision")
+    return found.defer("dispatch__prompt", "dispatch__revision__content")
+
+
+def entry(mark: Mark) -> ledger.Entry:
+    """A line for the file, which gives it its `seq`."""
+    said = {"ts": ledger.timestamp(mark.at), "task_id": mark.task.key, "status": mark.status, "note": mark.note or None}
+    if (dispatch := mark.dispatch) is None:
+        return said | {"event": "mark"}
+    return said | {
+        "event": "append",
+        "lane": mark.task.lane,
+        "model": dispatch.model or UNNAMED,
+        "brief_sha256": dispatch.revision.digest,
+        "params_sha256": dispatch.params_digest,
+    }
+
+
+class Recorded(NamedTuple):
+    project: Project
+    ledger: ledger.Ledger | None
+    problem: str = ""
+
+
+def recorded(project: Project) -> Recorded | None:
+    """The file in the project's own checkout. Git ignores it, so a project given by URL has none."""
+    if is_url(project.repository):
+        return None
+    try:
+        return Recorded(project, ledger_file.load(Path(project.repository) / ledger_file.USUAL_PLACE))
+    except NotFound:
+        return None
+    except Problem as problem:
+        return Recorded(project, None, problem.message)
