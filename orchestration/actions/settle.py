@@ -17,7 +17,7 @@ from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED, Verdict, is_ready, judge
 from orchestration.rules.words import short
 
-from . import github, mail, scheduling
+from . import github, ledger, mail, scheduling
 from .base import enqueue, record, withdraw, writing
 
 MOST_ROUNDS = 4
@@ -67,6 +67,8 @@ def settle(cycle: Cycle) -> Verdict:
                     )
             if not changed:
                 break
+    for voided in ledger.follow(cycle, verdict):
+        settle(voided)
     stacked = whole_cycles().filter(parents__in=(cycle.pk, root.pk), landed="").exclude(whole=root).distinct()
     for child in stacked:
         settle(child)
