@@ -82,6 +82,7 @@ def facts_for(cycle: Cycle) -> Facts:
     return replace(
         facts,
         commit=submission.commit,
+        voided=next((f"{task.key} is void ({task.note})" for task in submission.voided_with.all()), ""),
         report_faults=submission.report_faults,
         inspection=_run(inspection),
         stale=stale,

@@ -151,6 +151,7 @@ class Facts:
 
     moved_to: str = ""  # the branch's tip, when it is no longer what was submitted
     unreadable: str = ""  # why the repository could not be read just now
+    voided: str = ""  # why the submission is void, when the dispatch behind it was wrongly defined
     broken_history: str = ""
     land_problem: str = ""
     halt: str = ""  # held or cancelled

@@ -9,7 +9,7 @@ from .review import review
 from .words import one_line, short, some
 
 BEFORE_DISPATCH = ("contract", "plan")
-WAIVABLE = ("contract", *EVIDENCE, "checklist", "report", "review")
+WAIVABLE = ("contract", *EVIDENCE, "checklist", "report", "dispatch", "review")
 
 
 def gate(facts: Facts) -> list[Requirement]:
@@ -18,6 +18,10 @@ def gate(facts: Facts) -> list[Requirement]:
     requirements = before + [with_waivers(requirement, facts) for requirement in evidence(facts, may_run)]
     if facts.needs_report or facts.report_faults is not None:
         requirements.append(with_waivers(_report(facts), facts))
+    if facts.voided:
+        action = "write a new dispatch; the next submission replaces this one"
+        void = Requirement("dispatch", Status.FAIL, one_line(facts.voided, 500), COORDINATOR, action, waivable=True)
+        requirements.append(with_waivers(void, facts))
     if facts.parts:
         requirements.append(_integration(facts))
     if facts.needs_review or facts.has_findings:
