@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from orchestration.formats import prompts
 from orchestration.formats.issues import has_criteria
-from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
+from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray, Task
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
@@ -18,6 +18,7 @@ from orchestration.rules.words import count, one_line, short, some
 from .desk import news
 from .findings import repair_prompt
 from .gate import claimed_exit, newest_checks, pleas_of
+from .ledger import substitutions
 from .workstreams import overlaps, parts_of
 
 
@@ -60,6 +61,7 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     if cycle.stage != "review" and not cycle.landed and (asked := [plea.requirement for plea in pleas_of(cycle)]):
         found.append(f"An exception is asked for {some(asked)}. The operator sees that once the rest passes.")
     found += _contradictions(cycle, checks)
+    found += [f"{text}." for text in substitutions(Task.objects.filter(Q(cycle=cycle) | Q(cycle__whole=cycle)))]
     if not cycle.landed and not cycle.whole:
         found += _issue_warnings(cycle)
         if others := [f"cycle {key} (as in {path})" for key, path in overlaps(cycle).items()]:
