@@ -64,11 +64,13 @@ def test_the_full_path_takes_its_checklist_from_the_issue(agent):
     agent.open(
         "--full",
         "--issue",
-        "Uploads fail.\n- not this\n\n## Acceptance\n- Three tries\n* A pause\n## Notes\n- nor this",
+        "Uploads fail.\n- not this\n\n## Acceptance\n- Three tries\n* A pause\n"
+        "## Notes\n- nor this\nIt is urgent. Done when it is logged. Thanks.",
     )
     assert [item["text"] for item in agent.run("brief", "--json").json["brief"]["checklist"]] == [
         "Three tries",
         "A pause",
+        "Done when it is logged.",
     ]
 
 

@@ -7,6 +7,7 @@ from django.conf import settings
 from orchestration.formats import demo
 from orchestration.git.sample import Sample
 from orchestration.models import Project
+from orchestration.queries.workstreams import parts_of
 from orchestration.rules.roles import Actor
 
 from . import briefs, desk, projects, questions, submissions
@@ -28,6 +29,9 @@ def start_demo(operator: Actor) -> Project:
         if scene.files:
             sample.commit(cycle.branch, scene.files, cycle.title, f"cycle/{scene.after}" if scene.after else "main")
             submissions.submit(agent, cycle, summary=scene.summary, claimed_exit=0)
+        for part, files in zip(parts_of(cycle), scene.parts.values(), strict=True):
+            sample.commit(part.branch, files, part.title, "main")
+            submissions.submit(agent, part, summary=scene.summary, claimed_exit=0)
         if scene.axis:
             desk.escalate(agent, cycle, scene.axis, scene.question, scene.options)
         elif scene.question:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from orchestration.rules.brief import Draft
+from orchestration.rules.workstreams import Workstream
 
 STOCK = '''"""What is on the shelves."""
 
@@ -62,6 +63,7 @@ class Scene:
     question: str = ""
     options: tuple[str, ...] = ()
     axis: str = ""  # the contract row that the question is about
+    parts: dict[str, dict[str, str]] = field(default_factory=dict)  # each workstream's files
     after: str = ""  # the cycle that it builds on
 
 
@@ -167,4 +169,25 @@ AN_OPEN_ROW = Scene(
     options=("None except `zxing-cpp`", "None new"),
     axis="Runtime dependencies",
 )
-SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN, STACKED, WRONG_SHAPE, AN_OPEN_ROW)
+APART = Scene(
+    Draft(
+        title="Rename the total, and print receipts",
+        workstreams=[
+            Workstream(name="rename", boundary=["pantry/prices.py", "tests/test_prices.py"]),
+            Workstream(name="receipts", boundary=["pantry/receipts.py", "tests/test_receipts.py"]),
+        ],
+    ),
+    summary="My part is done, and all tests pass.",
+    parts={
+        "rename": {
+            "pantry/prices.py": PRICES.replace("total", "amount_due"),
+            "tests/test_prices.py": START["tests/test_prices.py"].replace("total", "amount_due"),
+        },
+        "receipts": {
+            "pantry/receipts.py": "from pantry import prices\n\n\n"
+            'def receipt(items):\n    return f"To pay: {prices.total(items)}"\n',
+            "tests/test_receipts.py": _test("receipts", "sum", 'self.assertEqual(receipts.receipt([2]), "To pay: 2")'),
+        },
+    },
+)
+SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN, STACKED, WRONG_SHAPE, AN_OPEN_ROW, APART)

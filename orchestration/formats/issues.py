@@ -61,6 +61,8 @@ def criteria(text: str) -> list[str]:
             listing = has_criteria(line)
         elif (listed and listing) or CRITERION.match(words) or (listed and "[ ]" in line[:12]):
             found.append(words)
+        else:
+            found += filter(CRITERION.match, re.split(r"(?<=\.) ", words))
     return list(dict.fromkeys(found))
 
 

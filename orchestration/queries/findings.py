@@ -74,8 +74,8 @@ def _hunks(store: Path, old: str, new: str) -> list[Hunk]:
 
 
 def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:
-    """All that a request for changes asks of the writer. Empty when there is no such request."""
-    if not any(
+    """All that a request for changes asks of the writer, if there is one. Each workstream has its own."""
+    if cycle.brief.workstreams or not any(
         r.key in ("review", "accept") and r.status == "fail" and r.actor == "writer" for r in verdict.requirements
     ):
         return ""
