@@ -148,6 +148,23 @@ def test_a_definition_failure_voids_what_rests_on_it_and_nothing_else(agent, ope
     assert "dispatch" not in agent.run("submit", "3", "--wait", "--json").gate
 
 
+def test_a_second_protocol_failure_that_the_worker_sees_voids_stacked_work_too(agent, operator, repo):
+    agent.open_brief("title: First\nboundary: [src/**]\nchecklist: [One, Two]")
+    send(agent)
+    agent.submit(WORK)
+    send(agent, cycle=agent.open("--after", "1"))
+    agent.submit({"src/second.py": "y = 2\n"})
+    fail(agent, "protocol")
+    repo.write({".git/brief.yaml": "checklist: [Two]"})
+    agent.run("revise", "1", "-f", ".git/brief.yaml")
+    operator.decide("plan", "1")
+    assert send(agent, "--model", "a").json["task"]["status"] == "dispatched"
+    repo.git("switch", "cycle/1")
+    assert "dispatch" not in agent.submit(STRAY).gate
+    assert statuses() == {"1-writer": "voided", "2-writer": "voided"}
+    assert "rests on 1-writer" in agent.status("2").reason("dispatch")
+
+
 DIVIDED = """
 title: Two parts
 workstreams:

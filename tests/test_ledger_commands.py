@@ -4,10 +4,16 @@ import hashlib
 import json
 import re
 import socket
+import ssl
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from orchestration.client.model import read_endpoint
 from orchestration.rules import addresses
@@ -146,8 +152,8 @@ def provider(monkeypatch, run):
     monkeypatch.setenv("TEST_KEY", "canary-key")
     monkeypatch.setattr(addresses, "require_public", lambda host, found: server.checked.extend(found))
 
-    def check(*more, host="127.0.0.1"):
-        endpoint = f"http://{host}:{server.server_port}/v1"
+    def check(*more, host="127.0.0.1", scheme="http"):
+        endpoint = f"{scheme}://{host}:{server.server_port}/v1"
         return run("check", "model", "--endpoint", endpoint, "--model", "model-a", "--key-env", "TEST_KEY", *more)
 
     server.check = check
@@ -200,6 +206,29 @@ def test_the_address_that_was_checked_is_the_one_that_is_called(provider, monkey
     provider.reply = (200, '{"model": "model-a"}')
     assert provider.check(host="provider.example").code == 0
     assert (asked, provider.checked) == (["provider.example", "127.0.0.1"], ["127.0.0.1"])
+
+
+def test_https_holds_the_certificate_to_the_name_and_not_the_address(provider, monkeypatch, tmp_path):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=provider.example")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("provider.example")]), critical=False)
+        .sign(key, SHA256())
+    )
+    pem = tmp_path / "provider.pem"
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    pem.write_bytes(private + certificate.public_bytes(Encoding.PEM))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    provider.get_request = lambda: (context.wrap_socket(provider.socket.accept()[0], server_side=True), ("", 0))
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *args, **options: resolve("127.0.0.1", *args, **options))
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+    provider.reply = (200, '{"model": "model-a"}')
+    other = provider.check(host="other.example", scheme="https")
+    assert (other.code, provider.calls) == (3, []) and "mismatch" in other.err
+    assert provider.check(host="provider.example", scheme="https").code == 0
 
 
 def test_nothing_is_sent_when_the_guard_refuses(provider, monkeypatch):

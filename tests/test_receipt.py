@@ -8,8 +8,10 @@ from markdown_it import MarkdownIt
 from orchestration.formats.github import BEGIN, END, LONGEST_BODY, pull_body
 from orchestration.formats.receipt import quoted
 from orchestration.models import Event
+from orchestration.rules.contract import AXES
 
 from .support.github import TOKEN, GitHub
+from .support.inline import Agent
 from .support.stories import WORK
 
 LOUD = "@all closes #1 `` <img src=x> [a](http://example.org)\n# Accepted"
@@ -69,6 +71,26 @@ def test_the_receipt_says_what_was_judged_and_outlasts_the_target(agent, operato
     assert agent.run("receipt", "1", "--json").json == landed and landed["checklist"] == receipt["checklist"]
     assert operator.page("/api/v1/cycles/1/receipt.md") == agent.run("receipt", "1").out
     assert landed["hashes"]["landed"] in operator.page("/projects/shop/cycles/1/receipt/")
+
+
+def test_work_that_was_merged_by_hand_keeps_its_runs_and_findings(agent, operator, repo, worker):
+    reviewer = Agent(repo, operator.token("shop", "reviewer"))
+    agent.work(WORK)
+    agent.run("prompt", "--role", "reviewer", "--model", "model-b")
+    subject = reviewer.run("review", "--json").json["subject"]
+    finding = ("--finding", "src/new.py:1", "P3", "Name it better")
+    reviewed = reviewer.run("review", "--subject", subject, "--approve", "--confirm", ",".join(AXES), *finding)
+    assert reviewed.err == ""
+    operator.decide()
+    repo.git("switch", "main")
+    repo.git("merge", "--no-ff", "cycle/1")
+    worker.sweep()
+    receipt = agent.run("receipt", "1", "--json").json
+    assert (receipt["stage"], [run["exit_code"] for run in receipt["runs"]]) == ("landed", [0])
+    assert [task["status"] for task in receipt["dispatches"]] == ["completed"]
+    text = agent.run("receipt", "1").out
+    assert "APPROVED by `bot (agent)`" in text and "Finding 1, P3, at `src/new.py:1`" in text
+    assert "Name it better" in operator.page("/projects/shop/cycles/1/receipt/")
 
 
 def test_the_receipt_counts_tests(connect, operator, repo):

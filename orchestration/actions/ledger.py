@@ -1,6 +1,6 @@
 """Moving the ledger's tasks, by what the gate shows and by what is reported. Callers hold the write lock."""
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from orchestration.models import Cycle, Dispatch, Mark, Task
@@ -25,7 +25,7 @@ def follow(cycle: Cycle, verdict: Verdict) -> list[Cycle]:
     """
     root, voided = cycle.root, []
     family = Q(pk=root.pk) | Q(whole=root)
-    members = list(whole_cycles().filter(family, pk__in=Task.objects.values("cycle")))
+    members = list(whole_cycles().filter(family, Exists(Task.objects.filter(cycle=OuterRef("pk")))))
     # Passing alone proves too little, so a workstream's tasks are verified with the whole.
     final = verdict_for(root) if members and cycle.whole else verdict
     for member in members:

@@ -1,5 +1,6 @@
 """The ledger: the server's own tasks, and those that a project's checkout records."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -140,9 +141,23 @@ def recorded(project: Project) -> Recorded | None:
     """The file in the project's own checkout. Git ignores it, so a project given by URL has none."""
     if is_url(project.repository):
         return None
+    path = Path(project.repository) / ledger_file.USUAL_PLACE
     try:
-        return Recorded(project, ledger_file.load(Path(project.repository) / ledger_file.USUAL_PLACE))
+        return Recorded(project, _read(path, _version(path)))
     except NotFound:
         return None
     except Problem as problem:
         return Recorded(project, None, problem.message)
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    try:
+        folder, file = path.parent.lstat(), path.lstat()
+    except OSError:
+        return ()  # Reading it says why.
+    return folder.st_ino, file.st_ino, file.st_size, file.st_ctime_ns
+
+
+@lru_cache(maxsize=8)  # An open page asks again at every event.
+def _read(path: Path, version: tuple[int, ...]) -> ledger.Ledger:
+    return ledger_file.load(path)

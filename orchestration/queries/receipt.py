@@ -10,8 +10,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.findings import location
 from orchestration.rules.verdict import Verdict
 
-from .cycles import current_checks
-from .gate import standing_decisions
+from .gate import newest_checks, standing_decisions
 from .ledger import describe_task, tasks_of
 from .reviews import history, items
 from .workstreams import parts_of
@@ -24,7 +23,7 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
     if cycle.whole:
         raise Refused(f"A workstream is accepted with its cycle. See `cyclegate receipt {cycle.whole.key}`.")
     change = cycle.change
-    if not verdict.ok or change is None:
+    if not verdict.ok or change is None or cycle.last_merge is None:
         ending = f"Next: {verdict.next}." if verdict.next else "It landed without passing the gate."
         raise Refused(f"Cycle {cycle.key} is not accepted, so it has no receipt. {ending}", code="not_accepted")
     decisions, parts = _decisions(cycle), parts_of(cycle)
@@ -53,7 +52,7 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
         ],
         "requirements": [{"key": r.key, "status": r.status.value, "reason": r.reason} for r in verdict.requirements],
         "waivers": [waiver for member in family for waiver in _waivers(member)],
-        "runs": [_run(run) for run in current_checks(cycle)],
+        "runs": [_run(run) for _, run in sorted(newest_checks(cycle.last_merge).items())],
         "checklist": _checklist(cycle),
         "workstreams": [_workstream(part) for part in parts],
         "reviews": [review for member in family for review in _reviews(member)],

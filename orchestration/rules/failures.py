@@ -8,7 +8,7 @@ STATUSES = (DISPATCHED, SUCCEEDED, TRANSPORT, PROTOCOL, DEFINITION, VERIFIED, CO
 CLOSED = (VERIFIED, COMPLETED, VOIDED)
 
 ACTIONS = {
-    TRANSPORT: "Wait for the host to retry, or send it again as it is. This does not use up the one re-dispatch.",
+    TRANSPORT: "Wait for the host to retry, or send it again. After two failures in a row, switch model or channel.",
     PROTOCOL: "Dispatch it once more, narrower. A second protocol failure counts as a definition failure.",
     DEFINITION: "Never send it again as it is. It is void, with all work that rests on it: write a new dispatch.",
 }
