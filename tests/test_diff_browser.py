@@ -156,6 +156,23 @@ def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, serv
     expect(moved).to_be_visible()  # Its lines are far from this change, and are fetched for it.
 
 
+def test_text_typed_while_the_server_is_down_is_kept(page, server):
+    down = page.context.new_page()  # Its failed requests are expected, so its console is not watched.
+    page.goto("about:blank")
+    visit(down, PAGE)
+    server.stop()
+    line(down, "R92").click()
+    keys(down, "c")
+    down.locator(".editor textarea").fill("Typed in the dark")
+    press(down, "Keep the draft")
+    expect(down.locator(".editor")).to_contain_text("Your text is kept in this browser")
+    down.close()
+    server.start()
+    visit(page, PAGE)
+    expect(page.locator(".editor textarea")).to_have_value("Typed in the dark")
+    expect(page.locator("#drafts")).to_contain_text("1 draft ")
+
+
 def test_the_tree_reaches_files_on_other_pages(page, submit):
     submit({f"src/many/{number}.txt": f"file {number}\n" for number in range(634)})
     visit(page, PAGE)

@@ -3,9 +3,11 @@
 import io
 import re
 
+import pytest
 from PIL import Image
 
 from orchestration.models import Event
+from orchestration.rules.risk import skips_more
 
 from .support.diffs import PAGE, attribute, headers, lines_of, patch_of, paths, rows
 from .support.inline import Agent
@@ -53,6 +55,19 @@ def test_files_come_in_order_of_risk(connect, operator, repo):
     operator.waive("1", "boundary")
     assert "outside the boundary, waived" in headers(operator)["zzz/yarn.lock"]
     assert "waived" not in headers(operator)["check.sh"]
+
+
+@pytest.mark.parametrize(
+    ("line", "skips"),
+    [
+        *((line, True) for line in ("pytest.skip('x')", "@pytest.mark.xfail", "self.skipTest('x')", 't.Skip("slow")')),
+        *((line, True) for line in ("it.only('a')", "describe.skip('a')", "xit('a')", "#[ignore]", "@Disabled")),
+        *((line, False) for line in ("args().skip(1)", "split.skip(2)", "User.objects.only('id')", "exit('a')")),
+    ],
+)
+def test_a_skip_marker_counts_when_it_is_new(line, skips):
+    assert skips_more(b"", line.encode()) == skips
+    assert not skips_more(line.encode(), f"moved\n  {line}".encode())
 
 
 def test_a_file_in_the_wrong_language_comes_before_the_rest(connect, operator, repo):
@@ -126,6 +141,15 @@ def test_between_submissions_the_targets_own_progress_does_not_show(agent, opera
     assert 'href="?from=1">Changes since my last review' in operator.page(PAGE)
     assert paths(operator, "?from=1") == ["src/app.py", "src/third.py"]
     assert "no submission 9" in operator.page(f"{PAGE}?from=9")
+
+
+def test_a_comparison_names_the_files_whose_earlier_change_conflicts_with_the_target(agent, operator, worker, repo):
+    agent.work(repo.edit("src/app.py", "line_1 = 1\n", "line_1 = 'mine'\n"))
+    repo.commit_on("main", {"src/app.py": repo.read("src/app.py").replace("mine", "theirs")})
+    worker.sweep()
+    repo.git("merge", "--strategy-option=ours", "main")
+    agent.submit()
+    assert re.search("conflicts with the newer target in.*src/app.py", operator.page(f"{PAGE}?from=1"))
 
 
 def test_every_one_of_637_files_is_reachable_by_page_and_by_link(agent, operator):

@@ -24,7 +24,9 @@ MADE = re.compile(r"(?:\.min\.(?:js|css)|\.(?:js|css)\.map|\.pb\.(?:go|cc|h)|_pb
 SKIPS = [
     re.compile(pattern)
     for pattern in (
-        rb"\.(?:skip(?:[iI]f|Unless|Test)?|xfail|importorskip|expectedFailure|Skip(?:f|Now|Test)?|only|fixme)\b",
+        rb"\.(?:skip(?:[iI]f|Unless|Test)|xfail|importorskip|expectedFailure|Skip(?:f|Now|Test))\b",
+        # Iterators and queries have a `skip` and an `only` too.
+        rb"\.(?:(?<=\bit\.)|(?<=test\.)|(?<=describe\.)|(?<=mark\.)|(?<=\bthis\.)|(?<=\b[tb]\.))(?:[sS]kip|only|fixme)\b",
         rb"@(?:skip(?:If|Unless)?|expectedFailure|Disabled\w*|Ignore)\b",
         rb"x(?<![\w.]x)(?:it|test|describe|context)[ (]+['\"`]",
         rb"#\[ignore\b",
