@@ -1,6 +1,7 @@
 """Findings: from the reviewer to the writer, through a repair, and back."""
 
 import pytest
+from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,7 @@ from orchestration.queries.access import person
 from orchestration.rules.findings import Hunk, follow
 
 from .support.inline import Agent
-from .support.stories import judge
+from .support.stories import judge, report, role
 
 LINES = "".join(f"step_{number}()\n" for number in range(1, 31))
 APPROVE = ("--approve", "--confirm", "wire,compatibility")
@@ -120,3 +121,73 @@ def test_a_line_that_no_edit_touched_is_followed_to_itself(edits, data):
     last = data.draw(st.integers(first, len(old)))
     start, end, touched = follow(hunks, first, last)
     assert 1 <= start <= end <= len(new) and touched == (old[first - 1 : last] != new[start - 1 : end])
+
+
+def test_a_p0_that_the_operator_reopens_is_not_cleared_by_the_writer_alone(agent, operator, worker, repo):
+    agent.work({"src/new.py": "x = 1\n"})
+    said = findings.Comment(path="src/new.py", line=1, severity="P0", text="Unsafe")
+    findings.draft(person(operator.user), Cycle.objects.get(), said)
+    operator.decide(outcome="revise")
+    agent.submit({"src/new.py": "x = 2\n"}, "--fixed", "1")
+    operator.decide()
+    operator.api("POST", "cycles/1/findings/1", {"state": "open", "reason": "It is still unsafe"})
+    assert agent.status().code == 1
+    agent.run("findings", "--fixed", "1")  # with no commit
+    assert agent.run("land", "1").code != 0
+
+
+def test_a_cycle_that_waits_for_its_reviewer_does_not_hold_up_other_landings(agent, operator, worker, repo):
+    agent.work({"src/new.py": "x = 1\n"}), operator.decide()
+    judge(role(operator, repo, "reviewer"), "--finding", "src/new.py:1", "P1", "Unsafe")
+    agent.run("findings", "--decline", "1", "It is safe")
+    first = agent.run("land", "1", "--timeout", "0.2")
+    agent.work({"src/other.py": "x = 1\n"}, boundary="src/other.py")
+    repo.git("switch", "main")
+    operator.decide(cycle="2", land=True), worker.drain(), worker.sweep()
+    assert agent.status("2").json["stage"] == "landed", first.code
+
+
+def test_one_repair_round_also_when_an_item_fails(agent, operator, repo):
+    agent.work({"src/new.py": "x = 0\n"}, "--item", "It retries")
+    reviewer = role(operator, repo, "reviewer")
+    judge(reviewer, "--fail-item", "1", "new.py:1")
+    agent.submit({"src/new.py": "x = 1\n"})
+    judge(reviewer, "--fail-item", "1", "new.py:1")
+    assert operator.queue("accept"), (agent.status().json["next"], agent.submit({"src/new.py": "x = 2\n"}).code)
+
+
+def test_a_plea_for_an_unsettled_item_does_not_send_the_reviewer_away(agent, operator, repo):
+    agent.open("--full"), operator.decide("plan")
+    role(operator, repo, "reviewer").run("prompt", "1", "--role", "reviewer")
+    assert agent.submit({"src/new.py": "x = 0\n"}, *report(repo)).json["next_actor"] == "reviewer"
+    asked = agent.run("exception", "--waive", "checklist", "--reason", "Cannot be shown here")
+    queue = operator.queue("accept")
+    assert asked.code == 1 and not queue
+
+
+def test_a_reviewer_does_not_get_the_writers_repair_prompt(agent, operator, repo):
+    agent.work({"src/new.py": "x = 0\n"})
+    reviewer = role(operator, repo, "reviewer")
+    judge(reviewer, "--finding", "src/new.py:1", "P1", "Unsafe")
+    assert not reviewer.status("1").json["repair"]
+
+
+@pytest.mark.parametrize(("name", "roles"), [("bot", ["reviewer"]), ("critic", ["reviewer", "visual_judge"])])
+def test_a_reviewer_does_not_get_the_writers_questions(agent, operator, repo, name, roles):
+    agent.work({"src/new.py": "x = 0\n"})
+    agent.run("ask", "CANARY may I skip the hard case?")
+    token = operator.token("shop", *roles, name=name)
+    got = Client(HTTP_HOST="127.0.0.1").get("/api/v1/requests", headers={"Authorization": f"Bearer {token}"})
+    assert "CANARY" not in got.text
+
+
+def test_a_reviewer_does_not_get_the_writers_dispatched_prompt(agent, operator, repo):
+    agent.open()
+    prompt = agent.run("prompt").out
+    got = role(operator, repo, "reviewer").run("prompt", "1", "--role", "writer", "--revision", "1")
+    assert prompt and got.code and not got.out
+
+
+def test_a_reviewer_can_write_the_checklist_and_nothing_else_of_the_brief(agent, reviewer):
+    assert reviewer.run("revise", "--item", "It retries", "--boundary", "**").code == 1
+    assert reviewer.run("revise", "--item", "It retries").code == 0 and agent.status().gate["plan"] == "waiting"

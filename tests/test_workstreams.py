@@ -11,18 +11,8 @@ from orchestration.models import Cycle, Run
 from orchestration.rules.globs import Globs
 from orchestration.rules.overlap import common_path
 
-from .support.inline import Agent
-from .support.repos import Repository
 from .support.stories import judge, report, role
-
-TWO = ("--workstream", "api=src/api/**", "--workstream", "web=src/web/**")
-API, WEB = {"src/api/a.py": "a = 1\n"}, {"src/web/w.py": "w = 1\n"}
-
-
-def writers(agent, *options):
-    opened = agent.run("open", "Both ends", "--worktree", "--json", *options)
-    assert opened.code == 0, opened.err
-    return [Agent(Repository(part["worktree"]), agent.token) for part in opened.json["workstreams"]]
+from .support.workstreams import API, TWO, WEB, writers
 
 
 def test_two_workstreams_cost_one_decision_and_land_together(agent, operator, worker, repo):
@@ -102,7 +92,7 @@ def test_a_finding_on_the_whole_goes_to_the_writer_of_that_file(agent, operator,
     assert api.run("prompt").code == 1 and operator.decide("plan")["cycle"] == "1"
     api.submit(API, *report(repo)), web.submit(WEB, *report(repo)), worker.drain()
     judge(role(operator, repo, "reviewer"), "--finding", "src/web/w.py:1", "P1", "Off by one")
-    assert "Finding 1 (P1)" in web.run("wait").out and "Finding 1 (P1)" not in api.run("wait").out
+    assert "Finding 1 (P1)" in web.run("wait").out and api.status().code == 3
     web.submit({"src/web/w.py": "w = 2\n"}, "--fixed", "1", *report(repo)), worker.drain()
     assert agent.status("1").json["next_actor"] == "reviewer"
 

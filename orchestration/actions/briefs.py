@@ -131,7 +131,8 @@ def revise(
     actor: Actor, cycle: Cycle, draft: Draft, why: Why = UNEXPLAINED, *, seen: int | None = None, from_issue: str = ""
 ) -> Cycle:
     """`seen` is the number of the revision that the author started from."""
-    actor.require_role("revise a brief", "coordinator")
+    only_checklist = draft.model_dump(exclude_defaults=True).keys() == {"checklist"} and not from_issue
+    actor.require_role("revise a brief", "coordinator", *(["reviewer"] if only_checklist else []))
     if cycle.whole:
         raise Refused(f"A workstream has its brief from cycle {cycle.whole.key}. Revise that one.")
     draft = grounded(cycle.project, draft)

@@ -6,6 +6,7 @@ from orchestration.git.repo import Author
 from orchestration.models import Cycle
 from orchestration.queries import export
 from orchestration.queries.access import whole_cycles
+from orchestration.queries.workstreams import parts_of
 from orchestration.rules.errors import Problem, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import short
@@ -32,16 +33,21 @@ def commit_clarifications(cycle_id: int) -> None:
                 return
             logged = export.clarifications(cycle)
             try:
-                text, problem = f"logged the re-pin on {cycle.branch} as {short(_commit(cycle, logged))}", ""
+                text, problem = f"logged the re-pin on {_branch(cycle)} as {short(_commit(cycle, logged))}", ""
             except Problem as error:
-                text, problem = f"could not log the re-pin on {cycle.branch}", error.message
+                text, problem = f"could not log the re-pin on {_branch(cycle)}", error.message
             with changing(cycle, even_closed=True) as cycle:
                 cycle.log_due, cycle.log_problem = export.clarifications(cycle) != logged, problem
                 record(CYCLEGATE, "records.committed", text, cycle, note=problem)
 
 
+def _branch(cycle: Cycle) -> str:
+    """A cycle with workstreams has no branch of its own."""
+    return next(iter(parts_of(cycle)), cycle).branch
+
+
 def _commit(cycle: Cycle, logged: Record) -> str:
-    project, branch = cycle.project, cycle.branch
+    project, branch = cycle.project, _branch(cycle)
     store = project.store
     if cycle.on_target:
         raise Refused(f"{branch} is the target, where only accepted work goes.")

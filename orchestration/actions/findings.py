@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from django.db.models import Max, Q
+from django.db.models import Max
 from pydantic import Field
 
 from orchestration.git.repo import is_commit_id
@@ -76,24 +76,27 @@ def keep(found: list[Finding]) -> None:
 def edit(actor: Actor, cycle: Cycle, pk: int, remark: Remark) -> Finding:
     require_within("note", remark.text, field="text")
     with writing():
-        if not cycle.findings.filter(pk=pk, by=actor.name, state=Finding.State.DRAFT).update(**remark.model_dump()):
+        if (
+            not cycle.all_findings()
+            .filter(pk=pk, by=actor.name, state=Finding.State.DRAFT)
+            .update(**remark.model_dump())
+        ):
             raise NotFound("That draft has been sent or discarded. Write a new one.")
-    return cycle.findings.get(pk=pk)
+    return cycle.all_findings().get(pk=pk)
 
 
 def discard(actor: Actor, cycle: Cycle, pk: int) -> None:
     with writing():
-        cycle.findings.filter(pk=pk, by=actor.name, state=Finding.State.DRAFT).delete()
+        cycle.all_findings().filter(pk=pk, by=actor.name, state=Finding.State.DRAFT).delete()
 
 
 def drafts_of(actor: Actor, cycle: Cycle) -> list[Finding]:
-    return list(cycle.findings.filter(by=actor.name, state=Finding.State.DRAFT).exclude(text=""))
+    return list(cycle.all_findings().filter(by=actor.name, state=Finding.State.DRAFT).exclude(text=""))
 
 
 def send(actor: Actor, cycle: Cycle, event: int) -> None:
     """The actor's drafts go out with a review or a decision. The caller holds the write lock."""
-    family = Finding.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root))  # numbered as one
-    last = family.aggregate(last=Max("number"))["last"] or 0
+    last = cycle.root.all_findings().aggregate(last=Max("number"))["last"] or 0
     for number, finding in enumerate(drafts_of(actor, cycle), last + 1):
         text = f"raised finding {number}, {finding.severity}, at {finding.path}:{finding.line}"
         finding.opened_with = record(actor, "finding.sent", text, cycle, note=finding.text).number
@@ -120,7 +123,7 @@ def mark(actor: Actor, cycle: Cycle, number: int, state: str, reason: str = "") 
         raise BadInput("A finding is open, fixed or declined.", field="state")
     if state == Finding.State.DECLINED and not reason.strip():
         raise BadInput(f"Say why finding {number} should not be fixed.", field="reason")
-    finding = Finding.objects.filter(cycle__in=(cycle.pk, cycle.root.pk), number=number).first()
+    finding = cycle.root.all_findings().filter(number=number).first()
     if finding is None:
         raise NotFound(f"Cycle {cycle.key} has no finding {number}. `cyclegate findings {cycle.key}` lists them.")
     text = f"reopened finding {number}" if reopening else f"marked finding {number} as {state}"

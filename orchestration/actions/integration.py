@@ -2,6 +2,7 @@
 
 from orchestration.git import compare
 from orchestration.git.repo import Author
+from orchestration.git.store import Store
 from orchestration.models import Cycle
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.gate import verdict_for
@@ -20,6 +21,8 @@ def integrate(cycle_id: int) -> None:
     if cycle is None or not _due(cycle):
         return
     parts, commit, problem = parts_of(cycle), "", ""
+    if not all(part.change for part in parts):  # One was submitted again just now.
+        return
     try:
         commit = _merge(cycle, parts)
     except GitFailed as error:
@@ -45,15 +48,30 @@ def _due(cycle: Cycle) -> bool:
 
 
 def _merge(cycle: Cycle, parts: list[Cycle]) -> str:
-    store, commit = cycle.project.store, parts[0].head
-    for place, part in enumerate(parts[1:], 1):
+    """A commit that holds exactly the changes that were judged."""
+    store, changes = cycle.project.store, [part.change for part in parts if part.change]
+    base = changes[0].base
+    tree = store.tree_of(base)
+    for place, (part, change) in enumerate(zip(parts, changes, strict=True)):
+        tree, conflicts = compare.apply_step(store, tree, change.base, change.merged)
+        if conflicts:
+            earlier = some([other.key for other in parts[:place]], 5) or "the target"
+            raise GitFailed(f"workstream {part.key} conflicts with {earlier} in {some(conflicts, 10)}")
+    commit = _plain_merge(store, parts)
+    # Git's own merge loses work when one writer merged another's branch and then undid its files.
+    if commit is None or compare.merge(store, base, commit).clean_tree != tree:
+        commit = store.make_commit(tree, [base, *(part.head for part in parts)], "Merge the workstreams", Author())
+    store.keep(commit)
+    return commit
+
+
+def _plain_merge(store: Store, parts: list[Cycle]) -> str | None:
+    commit = parts[0].head
+    for part in parts[1:]:
         if store.is_ancestor(commit, part.head):
             commit = part.head
-        elif not store.is_ancestor(part.head, commit):
-            merge = compare.merge(store, commit, part.head)
-            if merge.conflicts:
-                earlier = some([other.key for other in parts[:place]], 5)
-                raise GitFailed(f"workstream {part.key} conflicts with {earlier} in {some(merge.conflicts, 10)}")
-            commit = store.make_commit(merge.tree, [commit, part.head], f"Merge workstream {part.key}", Author())
-    store.keep(commit)
+        elif tree := compare.merge(store, commit, part.head).clean_tree:
+            commit = store.make_commit(tree, [commit, part.head], f"Merge workstream {part.key}", Author())
+        else:
+            return None
     return commit

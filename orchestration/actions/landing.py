@@ -28,7 +28,7 @@ def ask_to_land(actor: Actor, cycle: Cycle) -> None:
             raise Refused(f"Cycle {cycle.key} {gone}. Open a new cycle to land the work again.")
         return
     accept = verdict.get("accept")
-    if not cycle.landed and (verdict.state == "blocked" or not (accept and accept.through)):
+    if not cycle.landed and (not verdict.under_way or not (accept and accept.through)):
         first = next((r for r in verdict.requirements if not r.through), None)
         why = f"it is {cycle.halt}" if cycle.halt or not first else f"{first.key}: {first.reason}"
         raise Refused(f"Cycle {cycle.key} cannot land ({why}). Next: {verdict.next}.", code="not_accepted")
@@ -70,7 +70,7 @@ def _land(cycle: Cycle) -> bool:
     project, change = cycle.project, cycle.change
     if cycle.landed:
         return True
-    if verdict.state == "blocked":
+    if not verdict.under_way:
         raise Refused(next((r.reason for r in verdict.requirements if not r.through), f"it is {cycle.halt}") + ".")
     if not verdict.ok or change is None:
         if cycle.landing:  # A worker died before it delivered this.

@@ -44,7 +44,7 @@ def put(
     actor: Actor, project: Project, cycle: Cycle | None, key: str, subject: str, fields: dict[str, Any]
 ) -> tuple[Request, bool]:
     """The same question, asked again while it is open, joins the open one. The caller holds the write lock."""
-    defaults = {"cycle": cycle, "subject": subject, "asked_by": actor.name, **fields}
+    defaults = {"cycle": cycle, "subject": subject, "asked_by": actor.name, "token_id": actor.token_id, **fields}
     request, new = Request.objects.get_or_create(project=project, key=key, state=Request.State.OPEN, defaults=defaults)
     if new:
         mail.request_opened(request)

@@ -88,14 +88,14 @@ def with_acceptance(actor: Actor, cycle: Cycle, confirms: Iterable[str], settles
             f"You have a {blocking[0].severity} comment on {blocking[0].path}. Send the work back, or discard it."
         )
     settle_items(actor, cycle, {number: Settled(reference=text) for number, text in settles.items() if text.strip()})
-    if unsettled := [str(item.number) for item, standing in reviews.items(cycle) if standing.awaits]:
+    if unsettled := [str(item.number) for item, r in reviews.items(cycle) if r.awaits and r.status == Status.UNKNOWN]:
         raise Refused(f"Item {some(unsettled, 20)} of the checklist is not settled. Say where you saw that it holds.")
-    needed = verdict_for(cycle).get("review")
-    if needed and needed.awaits and needed.status == Status.FAIL:
+    verdict = verdict_for(cycle)
+    for failed in (r for r in verdict.requirements if r.awaits and r.status == Status.FAIL):
         if not note:
             raise Refused("The review failed. To accept this all the same, say why in the note.")
-        waivers.grant(actor, cycle, note, **waivers.failure(needed))
-    elif needed and needed.status == Status.WAITING:
+        waivers.grant(actor, cycle, note, **waivers.failure(failed))
+    if (needed := verdict.get("review")) and needed.status == Status.WAITING:
         axes = reviews.axes(cycle, granting=True)
         judgement = judge_review(axes, map(full_name, confirms), {}, approve=True, explained=False)
         if judgement.findings:

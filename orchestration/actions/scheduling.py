@@ -29,7 +29,8 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
     if facts.stale:
         if facts.stale == "brief":
             cancel(cycle.runs.all(), "the brief changed")
-        if verdict.undispatchable or any(r.blocks and r.key not in facts.pleaded for r in verdict.requirements):
+        excused = {*facts.pleaded, *(["accept"] if facts.whole_fails else [])}  # That failure is the merge's.
+        if verdict.undispatchable or any(r.blocks and r.key not in excused for r in verdict.requirements):
             return False
         inspect(cycle)
         return True

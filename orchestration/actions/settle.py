@@ -14,7 +14,7 @@ from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
 from orchestration.rules.requirement import OPERATOR, WRITER, Requirement, Status
 from orchestration.rules.roles import CYCLEGATE
-from orchestration.rules.verdict import CLOSED, Verdict, is_ready, judge
+from orchestration.rules.verdict import CLOSED, Verdict, alone, judge
 from orchestration.rules.words import short
 
 from . import github, ledger, mail, scheduling
@@ -76,7 +76,7 @@ def settle(cycle: Cycle) -> Verdict:
 
 
 def _standing(cycle: Cycle) -> tuple[object, ...]:
-    return cycle.stage, cycle.next_actor, cycle.next_action, cycle.ready, dict(cycle.failing)
+    return cycle.stage, cycle.next_actor, cycle.next_action, cycle.alone, dict(cycle.failing)
 
 
 def _settle(cycle: Cycle) -> Verdict:
@@ -91,8 +91,8 @@ def _settle(cycle: Cycle) -> Verdict:
     _landing(cycle, verdict)
 
     cycle.stage, cycle.blocked = verdict.stage, verdict.state == "blocked"
-    cycle.ready = bool(cycle.whole and facts and is_ready(facts_for(cycle)))
-    if cycle.whole or cycle.brief.workstreams:
+    cycle.alone = alone(facts_for(cycle)) if cycle.whole and facts else ""
+    if cycle.brief.workstreams:
         cycle.failing = {r.key: f"{r.key}: {r.reason}" for r in verdict.requirements if r.blocks and r.actor == WRITER}
     if (merging := verdict.get("integration")) and merging.status == Status.RUNNING and not cycle.halt:
         enqueue("integrate", cycle.pk)
@@ -137,7 +137,7 @@ def _landing(cycle: Cycle, verdict: Verdict) -> None:
     if cycle.land_asked_at is None or cycle.landing:
         return
     accept = verdict.get("accept")
-    if cycle.landed or verdict.state == "blocked" or (cycle.change and accept and not accept.through):
+    if cycle.landed or not verdict.under_way or (cycle.change and accept and not accept.through):
         cycle.land_asked_at, cycle.land_asked_by = None, ""
         if not cycle.landed:
             record(CYCLEGATE, "landing.dropped", "will not land it, because the gate is no longer green", cycle)

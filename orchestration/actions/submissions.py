@@ -151,10 +151,14 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
     patterns = clean_patterns(widen, "widen")
     if bool(waive) == bool(patterns):
         raise BadInput("Ask for one thing: a requirement to waive, or patterns to widen the boundary by.")
+    if cycle.whole and cycle.ready and waive in cycle.whole.failing:  # It passes alone, so the failure is the merge's.
+        cycle = cycle.whole
     with changing(cycle) as cycle:
         if cycle.submission is None:
             raise Refused("An exception is asked for a submission. Submit the work first, then ask.")
         requirement = waivable(cycle, verdict_for(cycle), waive or "boundary")
+        if requirement.awaits:
+            raise Refused(f"There is nothing to ask for yet: {requirement.key} is still to be judged.")
         if patterns and cycle.root.brief.workstreams:
             raise Refused("A workstream's boundary is shared out with the others'. Ask for `--waive boundary` instead.")
         if patterns:

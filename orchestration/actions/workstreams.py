@@ -29,7 +29,8 @@ def follow(actor: Actor, cycle: Cycle, previous: Revision | None) -> None:
         return
     if cycle.on_target or cycle.brief.base:
         raise Refused("Workstreams need branches of their own, and no fixed base.", field="workstreams")
-    parts = [(each, _part(actor, cycle, each)) for each in cycle.brief.workstreams]
+    before = [each.name for each in previous.brief.workstreams] if previous else []
+    parts = [(each, _part(actor, cycle, each, new=each.name not in before)) for each in cycle.brief.workstreams]
     for each, part in parts:
         shared = [] if each.shared else [other for first, other in parts if first.shared]
         part.parents.set([*cycle.parents.all(), *shared])
@@ -42,7 +43,7 @@ def follow(actor: Actor, cycle: Cycle, previous: Revision | None) -> None:
         record(actor, "cycle.cancelled", f"took it out of cycle {cycle.key}", dropped)
 
 
-def _part(actor: Actor, cycle: Cycle, workstream: Workstream) -> Cycle:
+def _part(actor: Actor, cycle: Cycle, workstream: Workstream, *, new: bool) -> Cycle:
     key, brief = f"{cycle.key}.{workstream.name}", cycle.brief.of_workstream(workstream)
     part = cycle.project.cycles.filter(key=key).select_related("current_revision").first()
     if (part and part.whole_id != cycle.pk) or len(key) > 64:
@@ -62,7 +63,7 @@ def _part(actor: Actor, cycle: Cycle, workstream: Workstream) -> Cycle:
         )
         text = f"gave it its part of cycle {cycle.key}: revision {revision.number}, {short(revision.digest)}"
         record(actor, "brief.pinned", text, part, digest=revision.digest)
-    if part.halt == "cancelled":  # A revision that keeps it is how it is brought back.
+    if new:  # It may have been taken out of the brief earlier.
         part.halt, part.inspection = cycle.halt, None
     part.title = brief.title
     part.save()

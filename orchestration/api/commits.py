@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from orchestration.actions import commits, submissions
 from orchestration.queries import access, history
-from orchestration.queries.cycles import describe
+from orchestration.queries.cycles import describe_for
 from orchestration.rules.conventions import Strict
 
 from .auth import Call
@@ -36,7 +36,7 @@ def gate(request: Call, data: GateIn, project: str = "") -> Any:
         ruling = commits.gate_commit(request.auth, where, data.commit)
     else:
         ruling = commits.gate_push(request.auth, where, data.since, data.commit)
-    cycle = describe(*ruling.judged) | {"event": history.head().number} if ruling.judged else None
+    cycle = describe_for(request.auth, *ruling.judged) | {"event": history.head().number} if ruling.judged else None
     return {
         "commit": data.commit,
         "ok": ruling.state == "accepted",

@@ -7,7 +7,7 @@ from pydantic import Field
 from orchestration.actions import briefs, cycles, landing, submissions, waivers
 from orchestration.formats.brief_file import read_brief
 from orchestration.queries import access, history
-from orchestration.queries.cycles import describe, search
+from orchestration.queries.cycles import describe_for, search
 from orchestration.queries.desk import news
 from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import Strict, parse
@@ -95,7 +95,7 @@ class ReasonIn(Strict):
 def status(call: Call, key: str, project: str, tip: str = "") -> dict[str, Any]:
     event = history.head().number
     cycle, verdict = cycles.look(access.cycle(call.auth, key, project), submitter_tip=tip)
-    return describe(cycle, verdict) | {"event": event, "yours": verdict.actor in call.auth.roles}
+    return describe_for(call.auth, cycle, verdict) | {"event": event}
 
 
 @router.get("/cycles", response=Items[CycleRow])

@@ -57,7 +57,7 @@ def dispatch(request: Call, id: str, role: str, data: SendingIn = NO_BODY, proje
 def list_prompts(request: Call, id: str, project: str = "") -> Any:
     """Every prompt that was handed out, exactly as it was, oldest first."""
     sent = Dispatch.objects.filter(revision__cycle=access.cycle(request.auth, id, project)).order_by("id")
-    if request.auth.roles == ("reviewer",):
+    if request.auth.only_reviews:
         sent = sent.filter(role="reviewer")
     items = [
         {

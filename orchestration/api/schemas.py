@@ -51,6 +51,7 @@ class CycleOut(CycleRow):
     target_branch: str
     after: list[str]
     whole: str | None = Field(description="For a workstream: the cycle that it is part of.")
+    whole_accepted: bool
     workstreams: list[dict[str, Any]]
     repair: str | None = Field(description="After a request for changes: the writer's prompt.")
     state: State

@@ -95,11 +95,24 @@ def _check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None)
         arguments = _branch_arguments(api, here, cycle, "-c")
         here.stage_what_landed(arguments[-1])
         here.as_user().run("switch", "--quiet", *arguments)
-        return [f"switched to {cycle['branch']}"]
+        return [f"switched to {cycle['branch']}", *_bring_in_parts(api, here, cycle)]
     top = here.main_folder()
     cycle["worktree"] = str(Path(worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve())
     here.as_user().run("worktree", "add", "--quiet", cycle["worktree"], *_branch_arguments(api, here, cycle, "-b"))
-    return [f"checked out {cycle['branch']} in {cycle['worktree']}"]
+    return [
+        f"checked out {cycle['branch']} in {cycle['worktree']}",
+        *_bring_in_parts(api, Workspace(cycle["worktree"]), cycle),
+    ]
+
+
+def _bring_in_parts(api: Api, here: Workspace, cycle: Document) -> list[str]:
+    """A parent with workstreams has its work on their branches."""
+    parents = [api.call("get_cycle", id=parent) for parent in cycle["after"]]
+    named = [part["branch"] for parent in parents if not parent["landed"] for part in parent["workstreams"]]
+    if not (branches := list(here.branches(*named)) if named and not cycle["head"] else []):
+        return []
+    here.as_user().run("merge", "--quiet", "--no-edit", *(f"refs/heads/{branch}" for branch in branches))
+    return [f"merged {some(branches, 20)}"]
 
 
 def _branch_arguments(api: Api, here: Workspace, cycle: Document, create: str) -> list[str]:
@@ -199,5 +212,5 @@ def issue(args: Namespace) -> int:
     fields = list(found) if args.json is True else args.json.split(",")
     if unknown := [field for field in fields if field not in found]:
         raise BadInput(f"An issue has no field {unknown[0]!r}. Use: {', '.join(found)}.")
-    print(json.dumps({field: found[field] for field in fields}, ensure_ascii=False))
+    print(json.dumps({field: found[field] for field in fields}))
     return PASSED

@@ -13,7 +13,7 @@ EXIT_CODES = {"accepted": PASSED, "blocked": FAILED, "waiting": WAITING}
 
 
 def say(args: Namespace, data: Any, text: str) -> None:
-    print(json.dumps(data, ensure_ascii=False) if args.json else visible(text))
+    print(json.dumps(data) if args.json else visible(text))
 
 
 def complain(text: str) -> None:

@@ -114,11 +114,14 @@ def wait(args: Namespace) -> int:
             cycle["stage"] in ("accepted", "landed", "held", "cancelled")
             or cycle["revision"] != first["revision"]
             or first["logging"]
+            or cycle["whole_accepted"]
             or just_decided(cycle)
             or (due and cycle["stage"] != "checking")
         )
 
     cycle = wait_until(api, first, done, args.timeout)
+    if cycle["whole_accepted"]:
+        return report(args, api.call("get_cycle", id=cycle["whole"]), with_decision=True)
     code = report(
         args,
         with_local_tip(api, cycle) if cycle["ok"] else cycle,

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from django.db import models
 from django.utils import timezone
@@ -7,6 +8,9 @@ from orchestration.rules.brief import Brief
 from orchestration.rules.facts import Change
 
 from .projects import Project, Token
+
+if TYPE_CHECKING:
+    from .reviews import Finding
 
 
 class Cycle(models.Model):
@@ -21,7 +25,7 @@ class Cycle(models.Model):
     parents = models.ManyToManyField("self", symmetrical=False, related_name="children")
     # A workstream is a cycle of its own, held to its part of the whole's brief and gated alone, but never accepted.
     whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="workstreams")
-    ready = models.BooleanField(default=False)  # of a workstream, as `settle` last found it
+    alone = models.CharField(max_length=8, blank=True)  # how a workstream stands by itself: ready, faulted or pending
     merge_problem = models.JSONField(null=True)  # of the whole: the `parts` that would not merge, and `why`
 
     # The newest of each. Null only until the first one is written.
@@ -51,7 +55,7 @@ class Cycle(models.Model):
     # What `settle` last computed, for the lists. Nothing is decided on these.
     stage = models.CharField(max_length=16, default="planning")
     blocked = models.BooleanField(default=False)
-    failing = models.JSONField(default=dict)  # what the writer must mend, for the other parts of a divided cycle
+    failing = models.JSONField(default=dict)  # of the whole: what its workstreams' writers must mend
     at_desk = models.BooleanField(default=False)  # It waits on a contract row.
     next_actor = models.CharField(max_length=16, blank=True)
     next_action = models.TextField(blank=True)
@@ -88,9 +92,17 @@ class Cycle(models.Model):
         return merged.change if merged and merged.submission_id == self.submission_id else None
 
     @property
+    def ready(self) -> bool:
+        return self.alone == "ready"
+
+    @property
     def root(self) -> "Cycle":
         """The cycle that holds the plan and the contract."""
         return self.whole or self
+
+    def all_findings(self) -> "models.QuerySet[Finding]":
+        """Its own, and those on its workstreams."""
+        return self.findings.model.objects.filter(models.Q(cycle=self) | models.Q(cycle__whole=self))
 
     def part_keys(self) -> list[str]:
         """The ids of its workstreams, the shared ones first."""

@@ -2,7 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from .cycles import Cycle, Revision, Submission
-from .projects import Project
+from .projects import Project, Token
 from .runs import Run
 
 
@@ -37,6 +37,7 @@ class Request(models.Model):
     pleas = models.JSONField(default=list)
     strays = models.JSONField(default=list)
     asked_by = models.TextField()
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

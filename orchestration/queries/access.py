@@ -69,8 +69,8 @@ def cycle(actor: Actor, key: str, slug: str = "") -> Cycle:
 def requests(actor: Actor) -> QuerySet[Request]:
     actor.require_role("read requests", *READERS)
     found = Request.objects.select_related("project", "cycle")
-    if actor.roles == ("reviewer",):
-        found = found.filter(asked_by=actor.name)
+    if actor.only_reviews:
+        found = found.filter(token=actor.token_id)
     return found if actor.is_person else found.filter(project_id=actor.project_id or 0)
 
 

@@ -12,6 +12,7 @@ from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
+from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import CLOSED, Verdict
 from orchestration.rules.words import count, one_line, short, some
 
@@ -61,6 +62,9 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     if cycle.stage != "review" and not cycle.landed and (asked := [plea.requirement for plea in pleas_of(cycle)]):
         found.append(f"An exception is asked for {some(asked)}. The operator sees that once the rest passes.")
     found += _contradictions(cycle, checks)
+    found += [
+        f"In {part.key}: {said}" for part in parts_of(cycle) for said in _contradictions(part, current_checks(part))
+    ]
     found += [f"{text}." for text in substitutions(Task.objects.filter(Q(cycle=cycle) | Q(cycle__whole=cycle)))]
     if not cycle.landed and not cycle.whole:
         found += _issue_warnings(cycle)
@@ -68,9 +72,10 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
             found.append(f"The boundary overlaps with that of {some(others)}.")
     if not cycle.submission and (risk := suggests_full_path(cycle.brief)):
         found.append(f"This seems to touch {risk}. Consider the full path (--full), where the plan is approved first.")
-    if cycle.log_problem:
+    if cycle.root.log_problem:
         found.append(
-            f"The re-pin is not on the branch: {cycle.log_problem} Run `cyclegate export {cycle.key}`, and commit it."
+            f"The re-pin is not on the branch: {cycle.root.log_problem} "
+            f"Run `cyclegate export {cycle.key}`, and commit it."
         )
     if cycle.land_problem:
         found.append(f"Not landed. {cycle.land_problem}")
@@ -112,10 +117,15 @@ def describe_decision(decision: Decision) -> dict[str, Any]:
     return {"request": decision.request_id, "kind": decision.request.kind} | {f: getattr(decision, f) for f in fields}
 
 
+def describe_for(actor: Actor, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
+    hidden = {"repair": None} if actor.only_reviews else {}
+    return describe(cycle, verdict) | hidden | {"yours": verdict.actor in actor.roles}
+
+
 def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     checks = current_checks(cycle)
     runs = [run for run in (cycle.inspection, *checks, *(check.on_target for check in checks)) if run]
-    decision = Decision.objects.filter(request__cycle=cycle).select_related("request").last()
+    decision = Decision.objects.filter(request__cycle__in=(cycle.pk, cycle.root.pk)).select_related("request").last()
     acted = max(row.created_at for row in (cycle.revision, cycle.submission) if row)
     notes = warnings(cycle, checks)
     if cycle.submission and not cycle.landed and (strays := strays_beside(cycle)):
@@ -129,6 +139,7 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "target_branch": cycle.project.target_branch,
         "after": list(cycle.parents.order_by("id").values_list("key", flat=True)),
         "whole": cycle.whole.key if cycle.whole else None,
+        "whole_accepted": bool(cycle.whole and cycle.whole.stage == "accepted"),
         "workstreams": [
             {
                 "id": part.key,

@@ -14,9 +14,10 @@ from orchestration.git.store import Store
 from orchestration.models import Cycle, Finding
 from orchestration.rules.change import SUBMODULE
 from orchestration.rules.findings import Hunk, follow, location
-from orchestration.rules.globs import Globs
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
+
+from .workstreams import answers_for
 
 
 class Placed(NamedTuple):
@@ -35,13 +36,13 @@ class Placed(NamedTuple):
 def placed(cycle: Cycle, actor: Actor | None = None) -> list[Placed]:
     """Those that were sent, and the actor's own drafts."""
     visible = ~Q(state=Finding.State.DRAFT) | Q(by=actor.name if actor else "")
-    return [_place(cycle, finding) for finding in cycle.findings.filter(visible)]
+    return [_place(cycle, finding) for finding in cycle.all_findings().filter(visible)]
 
 
 def for_writer(cycle: Cycle) -> list[Placed]:
-    """A workstream's writer also gets the findings on the whole that lie in its files."""
-    inside = Globs(cycle.brief.boundary).covers
-    return placed(cycle) + ([each for each in placed(cycle.whole) if inside(each.path)] if cycle.whole else [])
+    """A workstream's writer also gets the findings on the whole that it answers for."""
+    on_whole = [each for each in placed(cycle.whole) if each.finding.cycle_id == cycle.whole_id] if cycle.whole else []
+    return placed(cycle) + [each for each in on_whole if answers_for(cycle, each.path)]
 
 
 def _place(cycle: Cycle, finding: Finding) -> Placed:

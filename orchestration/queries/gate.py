@@ -103,7 +103,7 @@ def facts_for(cycle: Cycle) -> Facts:
             if change and stale != "brief" and place in change.checks
         ],
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
-        acceptance=_acceptance(standing, revision.pk, identity, judgements.answered) if identity else None,
+        acceptance=_acceptance(standing, revision.pk, identity, judgements) if identity else None,
         acceptance_open=any(r.revision_id == revision.pk and r.judged == cycle.submission_id for r in waiting),
         **judgements.facts(facts),
     )
@@ -202,11 +202,13 @@ def _was_accepted(cycle: Cycle) -> bool:
     return any(key == "accept" and status == Status.PASS for key, status, _ in cycle.landed_gate)
 
 
-def _acceptance(standing: list[Decision], revision: int, identity: str, answered: set[int]) -> Answer | None:
+def _acceptance(standing: list[Decision], revision: int, identity: str, judgements: Judgements) -> Answer | None:
     judged = [decision for decision in standing if decision.request.kind == Request.Kind.ACCEPT]
     if current := [d for d in judged if d.revision_id == revision and d.identity == identity]:
-        lapsed = current[-1].outcome == Decision.Outcome.REVISE and current[-1].event in answered
-        return replace(_answer(current[-1]), current=not lapsed)
+        last = current[-1]
+        answered = last.outcome == Decision.Outcome.REVISE and last.event in judgements.answered
+        overtaken = last.outcome == Decision.Outcome.APPROVE and last.event < judgements.last_fault
+        return replace(_answer(last), current=not (answered or overtaken))
     return replace(_answer(judged[-1]), current=False) if judged else None
 
 

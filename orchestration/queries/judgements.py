@@ -17,10 +17,12 @@ from orchestration.rules.words import one_line
 class Judgements:
     def __init__(self, cycle: Cycle, identity: str):
         self.cycle, self.identity = cycle, identity
-        self.findings = list(cycle.findings.exclude(state=Finding.State.DRAFT))
+        self.findings = list(cycle.all_findings().exclude(state=Finding.State.DRAFT))
         self.open = [finding for finding in self.findings if finding.state == Finding.State.OPEN]
         # The verdicts whose findings have all been fixed or declined. They ask nothing more of the writer.
         self.answered = {f.sent_with or 0 for f in self.findings} - {f.sent_with or 0 for f in self.open}
+        # An acceptance from before this was given without knowing of a P0 or P1.
+        self.last_fault = max((f.opened_with for f in self.findings if f.severity in BLOCKING), default=0)
 
     def facts(self, facts: Facts) -> dict[str, Any]:
         cycle = self.cycle

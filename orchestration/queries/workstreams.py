@@ -6,6 +6,8 @@ from django.db.models import Q
 
 from orchestration.models import Cycle, Overlap
 from orchestration.rules.facts import PartFacts
+from orchestration.rules.globs import Globs
+from orchestration.rules.requirement import COORDINATOR
 from orchestration.rules.verdict import CLOSED
 
 from .access import whole_cycles
@@ -27,28 +29,33 @@ def state_of(parts: list[Cycle]) -> dict[str, list[int | None]]:
 
 
 def workstream_facts(cycle: Cycle, parts: list[Cycle]) -> dict[str, Any]:
-    root = cycle.root
-    merged = root.submission.parts if root.submission else {}
     if cycle.whole:
-        holds_this = merged.get(cycle.key) == state_of([cycle])[cycle.key]
-        conflicted = (root.merge_problem or {"parts": {}})["parts"].get(cycle.key) == state_of([cycle])[cycle.key]
-        failing = {
-            key: why for key, why in root.failing.items() if (conflicted if key == "integration" else holds_this)
-        }
-        return {"whole": root.key, "whole_fails": next(iter(failing.values()), "")}
+        return _of_the_whole(cycle, cycle.whole)
     now, problem = state_of(parts), cycle.merge_problem
+    merged = bool(cycle.submission and cycle.submission.parts == now)
     return {
-        "parts": [
-            PartFacts(p.key, p.ready, merged == now and not _faulted(p), f"is {p.halt}" if p.halt else "")
-            for p in parts
-        ],
+        "parts": [PartFacts(part.key, part.alone, merged, f"is {part.halt}" if part.halt else "") for part in parts],
         "merge_problem": problem["why"] if problem and problem["parts"] == now else "",
     }
 
 
-def _faulted(part: Cycle) -> bool:
-    """It passed alone and was merged, but a reviewer has faulted it since."""
-    return not part.ready and bool({"review", "accept"} & set(part.failing))
+def _of_the_whole(part: Cycle, whole: Cycle) -> dict[str, str]:
+    """What became of a merge that holds this workstream as it is now."""
+    own = state_of([part])[part.key]
+    merged = bool(whole.submission and whole.submission.parts.get(part.key) == own)
+    conflicted = bool(whole.merge_problem and whole.merge_problem["parts"].get(part.key) == own)
+    failing = {key: why for key, why in whole.failing.items() if (conflicted if key == "integration" else merged)}
+    if failing and failing.keys() <= {"review", "accept"}:
+        paths = whole.all_findings().filter(state="open").values_list("path", flat=True)
+        failing = failing if not paths or any(answers_for(part, path) for path in paths) else {}
+    rejected = whole.blocked and whole.next_actor == COORDINATOR and whole.stage != "planning"
+    verdict = "accepted" if whole.stage == "accepted" else "rejected" if rejected else ""
+    return {"whole": whole.key, "whole_fails": next(iter(failing.values()), ""), "whole_verdict": verdict * merged}
+
+
+def answers_for(part: Cycle, path: str) -> bool:
+    """A finding goes to the writer of its file, or to all if the file is nobody's."""
+    return Globs(part.brief.boundary).covers(path) or not Globs(part.root.brief.boundary).covers(path)
 
 
 def overlaps(cycle: Cycle) -> dict[str, str]:

@@ -51,8 +51,12 @@ class Brief(Strict):
         The workstreams' own commands are among them, to run again on the merged tree.
         """
         checks = [*self.checks, *(check for each in self.workstreams for check in each.checks(self.checks))]
-        setup = next((check.setup for check in self.checks if not check.directory and not check.axis), "")
-        items = [(Check(setup=setup, verify=item.command), item.number) for item in self.checklist if item.command]
+        own = {each.name: each.checks(self.checks) for each in self.workstreams}
+        items = [
+            (overridden(own.get(item.workstream, self.checks), None, item.command)[0], item.number)
+            for item in self.checklist
+            if item.command
+        ]
         return [(check, 0) for place, check in enumerate(checks) if check not in checks[:place]] + items
 
     def all_checks(self) -> list[Check]:

@@ -138,6 +138,7 @@ def judge_item(item: ItemFacts, facts: Facts) -> Requirement:
     elif against := [verdict for verdict in item.verdicts if verdict.outcome == "fail"]:
         reason = f"failed by {against[-1].by}: {one_line(against[-1].note)}"
         result = Requirement("", Status.FAIL, reason, WRITER, f"meet item {item.number}", waivable=True)
+        result = replace(result, actor=OPERATOR, awaits=True) if facts.second_failure else result
     elif item.verdicts:
         result = Requirement("", Status.PASS, f"settled by {item.verdicts[-1].by}: {one_line(item.verdicts[-1].note)}")
     else:

@@ -87,7 +87,7 @@ class PartFacts:
     """One workstream, as the whole cycle sees it."""
 
     cycle: str
-    ready: bool = False
+    alone: str = "pending"
     merged: bool = False  # Its present submission is in the cycle's.
     stuck: str = ""
 
@@ -140,6 +140,7 @@ class Facts:
     merge_problem: str = ""  # why the workstreams could not be merged
     whole: str = ""  # for a workstream: the cycle that it is part of
     whole_fails: str = ""  # what is wrong with a merge that holds this submission
+    whole_verdict: str = ""  # accepted or rejected
     open_findings: dict[int, str] = field(default_factory=dict)  # those that block, by the event that last opened one
     has_findings: bool = False
     second_failure: bool = False  # A repair round has failed its review too.

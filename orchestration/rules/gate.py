@@ -38,7 +38,8 @@ def may_ask(facts: Facts, others: list[Requirement]) -> bool:
     left = [r for r in left if not r.awaits]  # Those are settled on the same form.
     # When only the target moved, the question stays in the queue while the checks run again.
     return not left or (
-        facts.acceptance_open and not any(r.blocks or r.key in (*BEFORE_DISPATCH, "integration") for r in left)
+        facts.acceptance_open
+        and not any(r.blocks or r.key in BEFORE_DISPATCH or (r.key == "integration" and r.actor) for r in left)
     )
 
 
@@ -101,9 +102,12 @@ def _integration(facts: Facts) -> Requirement:
     if stuck := [f"{part.cycle} {part.stuck}" for part in facts.parts if part.stuck]:
         action = "reopen it, or take it out of the brief"
         return Requirement("integration", Status.FAIL, f"workstream {some(stuck)}", OPERATOR, action)
-    if all(part.merged for part in facts.parts):
+    unfinished = [part.cycle for part in facts.parts if part.alone != "ready"]
+    if all(part.merged and part.alone != "faulted" for part in facts.parts):
+        if unfinished:
+            return Requirement("integration", Status.STALE, f"workstream {some(unfinished, 5)} is being judged again")
         return Requirement("integration", Status.PASS, f"{len(facts.parts)} workstreams passed alone, and are merged")
-    if unfinished := [part.cycle for part in facts.parts if not part.ready]:
+    if unfinished:
         reason = f"workstream {some(unfinished, 5)} has not passed its own gate"
         return Requirement("integration", Status.WAITING, reason, WRITER, f"finish {some(unfinished, 5)}")
     if facts.merge_problem:
@@ -114,6 +118,8 @@ def _integration(facts: Facts) -> Requirement:
 
 def _with_the_whole(facts: Facts) -> Requirement:
     """A workstream is never accepted by itself."""
+    if facts.whole_verdict == "rejected":
+        return Requirement("accept", Status.FAIL, f"cycle {facts.whole} was rejected", COORDINATOR, "stop")
     if facts.whole_fails:
         reason = f"merged with the others, cycle {facts.whole} fails: {facts.whole_fails}"
         action = f"mend whatever of that is this workstream's (`cyclegate status {facts.whole}`)"
@@ -140,7 +146,7 @@ def _accept(facts: Facts, others: list[Requirement]) -> Requirement:
             return Requirement("accept", Status.FAIL, _said("sent back", answer), WRITER, "do what the note asks")
         return Requirement("accept", Status.FAIL, _said("rejected", answer), COORDINATOR, "stop; this is not wanted")
     lapsed = answer is not None and answer.outcome == "approve"
-    earlier = "the earlier acceptance was for another change or brief; " if lapsed else ""
+    earlier = "the earlier acceptance was for another change or brief, or came before a finding; " if lapsed else ""
     status = Status.STALE if lapsed else Status.WAITING
     if may_ask(facts, others):
         return Requirement("accept", status, f"{earlier}in the operator's queue", OPERATOR, "accept it or send it back")

@@ -8,6 +8,8 @@ ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner")
 # A visual judge must see no source, diff or log.
 READERS = ("coordinator", "writer", "reviewer", "contract_owner")
 
+BEYOND_REVIEW = tuple(role for role in READERS if role != "reviewer")
+
 
 @dataclass(frozen=True)
 class Actor:
@@ -21,9 +23,13 @@ class Actor:
         if not self.is_person:
             raise Forbidden(f"Only a person, signed in to the dashboard, can {deed}. Wait for the operator.")
 
-    def require_more_than_reviewer(self, deed: str) -> None:
+    @property
+    def only_reviews(self) -> bool:
         """A review is independent only if the reviewer has the diff and the brief, and not the writer's side."""
-        self.require_role(deed, *(role for role in READERS if role != "reviewer"))
+        return not self.is_person and not set(self.roles) & set(BEYOND_REVIEW)
+
+    def require_more_than_reviewer(self, deed: str) -> None:
+        self.require_role(deed, *BEYOND_REVIEW)
 
     def require_role(self, deed: str, *roles: str) -> None:
         if not self.is_person and not set(roles) & set(self.roles):

@@ -28,6 +28,11 @@ class Verdict:
         return f"{self.actor}: {self.action}" if self.actor else ""
 
     @property
+    def under_way(self) -> bool:
+        """It is green, or only the worker has anything left to do. Nothing else may stand in line to land."""
+        return self.ok or (self.state == "waiting" and self.actor == WORKER)
+
+    @property
     def undispatchable(self) -> list[Requirement]:
         return [r for r in self.requirements if r.key in BEFORE_DISPATCH and not r.through]
 
@@ -69,16 +74,20 @@ def judge(facts: Facts) -> Verdict:
             requirements, "working" if turn.actor == WRITER else "review", "waiting", turn.actor, turn.action
         )
     if facts.whole and first.key == "accept":
+        if facts.whole_verdict:
+            return Verdict(requirements, "review", "waiting", COORDINATOR, f"land cycle {facts.whole}")
         return Verdict(requirements, "review", "waiting", WORKER, f"merge this with the rest of cycle {facts.whole}")
     if facts.commit:  # Results are stale and about to be redone, or a parent cycle is not ready.
         return Verdict(requirements, "checking", "waiting", WORKER, f"goes on by itself ({first.reason})")
     return Verdict(requirements, "working", "waiting", WRITER, next(r.action for r in left if r.actor == WRITER))
 
 
-def is_ready(facts: Facts) -> bool:
-    """Whether a workstream passes alone, and may be merged with the others."""
-    *others, accept = gate(replace(facts, whole_fails=""))
-    return not facts.halt and all(r.through for r in others) and not accept.actor
+def alone(facts: Facts) -> str:
+    """How a workstream stands by itself. Only one that is ready may be merged with the others."""
+    *others, accept = requirements = gate(replace(facts, whole_fails="", whole_verdict=""))
+    if any(r.status in (Status.FAIL, Status.UNKNOWN) for r in requirements):
+        return "faulted"
+    return "ready" if not facts.halt and all(r.through for r in others) and not accept.actor else "pending"
 
 
 def _towards_landing(facts: Facts) -> tuple[str, str]:

@@ -83,11 +83,13 @@ def _details(request: Request) -> dict[str, Any]:
     reviewing = any(r.key == "review" and r.status == "waiting" for r in verdict.requirements)
     return {
         "axes": axis_views(cycle, granting=True) if reviewing else [],
-        "unsettled": [item for item, standing in reviews.items(cycle) if standing.awaits],
+        "unsettled": [
+            item for item, standing in reviews.items(cycle) if standing.awaits and standing.status == "unknown"
+        ],
         "findings": [
             each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
         ],
-        "drafts": cycle.findings.filter(state="draft").exclude(text="").count(),
+        "drafts": cycle.all_findings().filter(state="draft").exclude(text="").count(),
         "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
         "brief": brief,
         "cycle": cycle,

@@ -36,7 +36,7 @@ def sweep() -> None:
         enqueue("land", project)
     for project in set(Publication.due().values_list("cycle__project", flat=True)):
         enqueue("publish", project)
-    for cycle in set(Cycle.objects.filter(stage="checking", workstreams__ready=True).values_list("pk", flat=True)):
+    for cycle in set(Cycle.objects.filter(stage="checking", workstreams__alone="ready").values_list("pk", flat=True)):
         enqueue("integrate", cycle)
     for cycle in Cycle.objects.filter(log_due=True).values_list("pk", flat=True):
         enqueue("log_repin", cycle)
