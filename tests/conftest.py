@@ -18,6 +18,22 @@ hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=
 hypothesis.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--storage-only", action="store_true", help="leave out what another database or broker cannot change"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def stores(item):
+        uses = {"transactional_db", "db", "new_server"} & set(item.fixturenames)
+        return uses and not item.get_closest_marker("any_storage")
+
+    if config.getoption("storage_only"):
+        config.hook.pytest_deselected(items=[item for item in items if not stores(item)])
+        items[:] = filter(stores, items)
+
+
 @pytest.fixture(autouse=True)
 def _own_surroundings(monkeypatch, tmp_path):
     for name, value in (GIT_ENV | {"XDG_CONFIG_HOME": str(tmp_path / "config")}).items():

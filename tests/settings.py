@@ -16,6 +16,7 @@ from orchestration.site.settings import *  # noqa: E402, F403
 from orchestration.site.settings import DATABASES, HOME  # noqa: E402
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # The real servers keep FULL.
     DATABASES["default"]["TEST"] = {
         "NAME": str(HOME / "test.sqlite3")
     }  # In memory, locking would not be the real thing.

@@ -148,6 +148,7 @@ def test_a_log_streams_and_its_run_is_cancelled_and_waived(shop, repo):
     assert agent("status", "--json").gate["verify"] == "waived"
 
 
+@pytest.mark.any_storage
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
 def test_every_page_of_the_demo_is_accessible(server, scheme, width):
     operator = server.operator()

@@ -11,6 +11,8 @@ from orchestration.models import Run
 from .support import needs
 from .test_verification import checked, stored_output  # noqa: F401  (a fixture)
 
+pytestmark = pytest.mark.any_storage
+
 PYTEST = "python -m pytest -p no:django -p no:hypothesispytest"
 UNITTEST = "python -m unittest"
 HEAD = "import os, subprocess, sys, unittest\nclass T(unittest.TestCase):\n"

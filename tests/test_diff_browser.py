@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from .support.browser import browsing, clipboard, faults, press, sign_in
 from .support.diffs import PAGE
 
+pytestmark = pytest.mark.any_storage
+
 LONG = "".join(f"def step_{number}(order):\n    return order.total + {number}\n\n" for number in range(60))
 
 

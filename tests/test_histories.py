@@ -8,6 +8,8 @@ import pytest
 from orchestration.actions import landing
 from orchestration.models import Cycle, Run
 
+from .support.stories import SEEDS
+
 FILES = ["src/a.txt", "src/b.txt", "src/c.txt", "core/d.txt"]
 STEPS = {"commit": 4, "rebase": 2, "merge": 2, "squash": 1, "revert": 1, "submit": 6, "accept": 8, "land": 4, "work": 2}
 
@@ -108,7 +110,7 @@ class History:
         self.landings += 1
 
 
-@pytest.mark.parametrize(("seed", "method"), list(enumerate(["merge", "squash", "fast-forward"] * 2)))
+@pytest.mark.parametrize(("seed", "method"), list(zip(SEEDS, ["merge", "squash", "fast-forward"], strict=True)))
 def test_no_tree_lands_unverified_and_no_change_lands_unaccepted(
     connect, operator, worker, repo, monkeypatch, seed, method
 ):

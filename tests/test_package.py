@@ -15,6 +15,8 @@ from orchestration.api.routes import description
 
 from .support.repos import Repository
 
+pytestmark = pytest.mark.any_storage
+
 ROOT = Path(__file__).parent.parent
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "orchestration", "templates", "static", "docs")
 

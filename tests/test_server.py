@@ -26,6 +26,7 @@ def all_gone(processes):
     return not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in processes)
 
 
+@pytest.mark.any_storage
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_the_server(server, desk, repo, ending):
     operator, _ = desk
@@ -100,6 +101,7 @@ def test_a_port_in_use_and_a_second_server_are_named(server):
     assert second.code == 2 and "Another Cyclegate is already using" in second.err
 
 
+@pytest.mark.any_storage
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -11,7 +11,7 @@ from orchestration.models import Cycle, Run
 from orchestration.rules.globs import Globs
 from orchestration.rules.overlap import common_path
 
-from .support.stories import judge, report, role
+from .support.stories import SEEDS, judge, report, role
 from .support.workstreams import API, TWO, WEB, writers
 
 
@@ -155,7 +155,7 @@ def test_the_overlap_test_agrees_with_brute_force(one, other):
         assert first.covers(path) and second.covers(path) and not {"", ".", ".."} & set(path.split("/"))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS[:2])
 def test_no_sequence_of_actions_lets_through_what_is_neither_passed_nor_waived(agent, operator, worker, repo, seed):
     """Held to our own record of what is wrong with the work, and of what a person excused."""
     chance, reviewer = random.Random(seed), role(operator, repo, "reviewer")

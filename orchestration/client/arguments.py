@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from functools import cache
 from typing import Any, NoReturn
 
 from orchestration.rules.errors import BadInput
@@ -327,6 +328,7 @@ def _ledger_commands(group: Any) -> None:
     add("--output-file", metavar="PATH", help="where the task's output goes")
 
 
+@cache
 def parser() -> Parser:
     top = Parser(
         prog="cyclegate",

@@ -1,7 +1,11 @@
 """Steps that many tests start with."""
 
+import os
+
 from .inline import Agent
 
+# Long random stories are shared out: each database plays different ones.
+SEEDS = range(3, 6) if "TEST_DATABASE_URL" in os.environ else range(3)
 WORK = {"src/new.py": "x = 1\n"}
 
 
