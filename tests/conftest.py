@@ -25,13 +25,18 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    def stores(item):
-        uses = {"transactional_db", "db", "new_server"} & set(item.fixturenames)
-        return uses and not item.get_closest_marker("any_storage")
-
-    if config.getoption("storage_only"):
-        config.hook.pytest_deselected(items=[item for item in items if not stores(item)])
-        items[:] = filter(stores, items)
+    """One case of each test is enough there, except where the cases are odd values for a database to hold."""
+    if not config.getoption("storage_only"):
+        return
+    kept = {}
+    for item in items:
+        if {"transactional_db", "db", "new_server"} & set(item.fixturenames) and not item.get_closest_marker(
+            "any_storage"
+        ):
+            every_case = item.path.stem in ("test_bad_input", "test_boundary", "test_display")
+            kept.setdefault(item.nodeid if every_case else (item.path, item.originalname), item)
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept.values()])
+    items[:] = kept.values()
 
 
 @pytest.fixture(autouse=True)

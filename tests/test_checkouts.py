@@ -8,6 +8,8 @@ from orchestration.models import Cycle
 from .support.repos import Repository
 from .support.stories import WORK, accept
 
+pytestmark = pytest.mark.any_storage
+
 
 def uncommitted_on_main(agent, operator, repo):
     agent.run("open", "In place", "--boundary", "src/**", "--branch", "main")

@@ -8,6 +8,8 @@ from orchestration.workers.environment import secrets_in
 
 from .support.stories import WORK
 
+pytestmark = pytest.mark.any_storage
+
 
 @pytest.mark.parametrize(
     ("command", "file"),
