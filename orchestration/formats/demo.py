@@ -71,7 +71,7 @@ HONEST = Scene(
     Draft(
         title="List items that are running low",
         issue="The keeper wants a shopping list.\n\n- `Stock.low(below)` names the items with fewer, sorted.",
-        boundary=["pantry/stock.py", "tests/**"],
+        boundary=["pantry/stock.py", "tests/test_low.py"],
     ),
     {
         "pantry/stock.py": STOCK
@@ -92,7 +92,7 @@ FALSE_CLAIM = Scene(
     Draft(
         title="Give a bulk discount",
         issue="Ten or more items cost ten per cent less.",
-        boundary=["pantry/prices.py", "tests/**"],
+        boundary=["pantry/prices.py", "tests/test_discount.py"],
     ),
     {
         "pantry/prices.py": PRICES.replace(
@@ -106,7 +106,7 @@ OUT_OF_BOUNDS = Scene(
     Draft(
         title="Export the stock as CSV",
         issue="Write the stock as `name,count` lines.",
-        boundary=["pantry/export.py", "tests/**"],
+        boundary=["pantry/export.py", "tests/test_export.py"],
     ),
     {
         "pantry/export.py": "def as_csv(items):\n"
@@ -127,14 +127,16 @@ AT_THE_PLAN = Scene(
             "3. A missing file starts empty. A corrupt one stops with a clear error.\n"
             "4. Accept when a saved stock loads unchanged in a new process."
         ),
-        boundary=["pantry/storage.py", "pantry/stock.py", "tests/**"],
+        boundary=["pantry/storage.py", "pantry/stock.py", "tests/test_storage.py"],
     ),
     question="Where should the database file live?",
     options=("In the user's data folder", "Beside the program"),
 )
 STACKED = Scene(
     Draft(
-        title="Print the shopping list", issue="One line for each item that is low.", boundary=["pantry/**", "tests/**"]
+        title="Print the shopping list",
+        issue="One line for each item that is low.",
+        boundary=["pantry/shopping.py", "tests/test_shopping.py"],
     ),
     {
         "pantry/shopping.py": "def shopping_list(stock):\n"
@@ -151,7 +153,7 @@ STACKED = Scene(
     after="1",
 )
 WRONG_SHAPE = Scene(
-    Draft(title="Print a weekly report", issue="One line for each item.", boundary=["pantry/**", "tests/**"]),
+    Draft(title="Print a weekly report", issue="One line for each item.", boundary=["pantry/report.*"]),
     {
         "pantry/report.js": "const items = JSON.parse(process.argv[2]);\n"
         "for (const [name, count] of Object.entries(items)) console.log(name, count);\n"
@@ -163,7 +165,7 @@ AN_OPEN_ROW = Scene(
         title="Read barcodes",
         issue="Add an item from a photo of its barcode.",
         contract={"Runtime dependencies": "TBD"},
-        boundary=["pantry/barcodes.py", "tests/**"],
+        boundary=["pantry/barcodes.py", "tests/test_barcodes.py"],
     ),
     question="The standard library cannot read a barcode. May this add a dependency?",
     options=("None except `zxing-cpp`", "None new"),
