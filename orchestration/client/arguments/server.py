@@ -1,0 +1,19 @@
+"""Running a server, and connecting to one."""
+
+from typing import Any
+
+from .base import command
+
+
+def server_commands(group: Any) -> None:
+    command(group, "serve", "server.serve", "Start the dashboard, its workers and its scheduler.").add_argument(
+        "--port", type=int, metavar="N", help="default: 8470"
+    )
+    command(group, "manage", "server.manage", "Run a Django management command, such as createsuperuser.")
+    command(group, "audit", "server.audit", "Check, on the server's machine, that the history is unaltered.")
+    add = command(group, "connect", "setup.connect", "Save a server and a token for this repository.").add_argument
+    add("url", metavar="URL")
+    add("token", metavar="TOKEN", nargs="?", help="default: read it from standard input")
+    command(
+        group, "install-hook", "setup.install_hook", "Make git ask the gate before a push to the target."
+    ).add_argument("hook", choices=("pre-push", "pre-receive"))
