@@ -6,17 +6,19 @@ import markdown
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.mail import EmailMultiAlternatives
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from orchestration.formats.status import requirement_line
 from orchestration.formats.text import visible
-from orchestration.models import Cycle, Mail, Project, Request
+from orchestration.models import Cycle, Mail, Notice, Project, Request
 from orchestration.queries import history
+from orchestration.rules.chain import digest
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line
 
-from .base import enqueue
+from .base import enqueue, writing
 
 NEEDS = {
     "plan": "approve a plan",
@@ -45,6 +47,36 @@ def not_landed(cycle: Cycle) -> None:
     _write(
         cycle.project, cycle, "clear the way for a landing", [cycle.title, cycle.land_problem], cycle.get_absolute_url()
     )
+
+
+def alert(about: Cycle | Project, key: str, need: str, text: str, path: str = "") -> None:
+    """Tell the operator something that is not a request, once for each key until `all_clear` is called with it.
+
+    `need` completes "You need to …". `text` is plain text, and never a log. `path` is the page to open.
+    """
+    project, cycle = _place(about)
+    if _alerts(project, key).exists():  # The usual case in a sweep, which then takes no lock.
+        return
+    with writing():
+        if not _alerts(project, key).exists():
+            path = path or about.get_absolute_url()
+            words = {"need": need, "text": text, "path": path}
+            Notice.objects.create(kind=Notice.Kind.ALERT, project=project, cycle=cycle, key=digest(key), **words)
+            _write(project, cycle, need, [text], path)
+
+
+def all_clear(about: Cycle | Project, key: str) -> None:
+    """The cause of an alert is gone. If it has not been sent it will not be, and it can be raised again."""
+    if (raised := _alerts(_place(about)[0], key)).exists():
+        raised.update(over=True)
+
+
+def _place(about: Cycle | Project) -> tuple[Project, Cycle | None]:
+    return (about.project, about) if isinstance(about, Cycle) else (about, None)
+
+
+def _alerts(project: Project, key: str) -> QuerySet[Notice]:
+    return Notice.objects.filter(kind=Notice.Kind.ALERT, project=project, key=digest(key), over=False)
 
 
 def _gate(verdict: Verdict | None) -> list[str]:

@@ -4,6 +4,7 @@ from .cycles import Cycle, Overlap, Revision, Submission
 from .history import ChainHead, Event
 from .issues import IssueLink
 from .ledger import Dispatch, Mark, Task
+from .notifications import Notice
 from .operations import Heartbeat, Mail, Publication, Replay
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
@@ -24,6 +25,7 @@ __all__ = [
     "LogChunk",
     "Mail",
     "Mark",
+    "Notice",
     "Overlap",
     "Plea",
     "Project",
