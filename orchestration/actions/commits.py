@@ -8,6 +8,7 @@ from orchestration.git.repo import is_commit_id
 from orchestration.models import Cycle, Project, Request, Stray
 from orchestration.queries import access
 from orchestration.queries.target import account_for
+from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import READERS, Actor
@@ -100,7 +101,7 @@ def _ask(actor: Actor, project: Project, strays: list[Stray]) -> Request:
     text = f"Push {count(len(ids), 'commit')} that did not pass the gate to {project.target_branch}"
     request = Request.objects.create(
         project=project,
-        kind=Request.Kind.COMMITS,
+        kind=kinds.COMMITS,
         key="commits",
         subject=subject,
         text=text,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orchestration.models import Cycle, Request
 from orchestration.queries.desk import RAISED
+from orchestration.rules import kinds
 from orchestration.rules.brief import Draft, Why, revised
 from orchestration.rules.chain import digest
 from orchestration.rules.contract import SCOPING, full_name, is_pinned
@@ -111,7 +112,7 @@ def escalate(
         key, subject = f"row:{cycle.pk}:{axis}", digest([cycle.pk, axis, value, question, options, affects])
         withdraw(cycle.requests.filter(key=key).exclude(subject=subject))
         fields = {
-            "kind": Request.Kind.ESCALATION,
+            "kind": kinds.ESCALATION,
             "text": question,
             "options": options,
             "axis": axis,

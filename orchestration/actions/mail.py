@@ -20,13 +20,6 @@ from orchestration.rules.words import one_line
 
 from .base import enqueue, writing
 
-NEEDS = {
-    "plan": "approve a plan",
-    "accept": "accept a change",
-    "question": "answer a question",
-    "escalation": "pin a contract row",
-    "commits": "let a push through",
-}
 SENDING = timedelta(minutes=2)  # how long a worker may hold a mail before another tries
 
 
@@ -36,7 +29,7 @@ def request_opened(request: Request, verdict: Verdict | None = None) -> None:
         *(f"- {option}" for option in request.options),
         *_gate(verdict),
     ]
-    _write(request.project, request.cycle, NEEDS[request.kind], quoted, request.get_absolute_url())
+    _write(request.project, request.cycle, request.about.need, quoted, request.get_absolute_url())
 
 
 def stuck(cycle: Cycle, verdict: Verdict) -> None:

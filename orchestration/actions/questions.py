@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestration.models import Cycle, Project, Request
+from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import require_within
@@ -23,7 +24,7 @@ def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, opti
     with writing():
         if cycle:
             require_open(Cycle.objects.get(pk=cycle.pk))
-        fields = {"kind": Request.Kind.QUESTION, "text": question, "options": options}
+        fields = {"kind": kinds.QUESTION, "text": question, "options": options}
         request, new = put(actor, project, cycle, f"question:{subject}", subject, fields)
         if new:
             record(actor, "request.opened", "asked a question", cycle or project, request=request.pk, note=question)

@@ -10,6 +10,7 @@ from orchestration.queries.access import whole_cycles
 from orchestration.queries.cycles import strays_beside
 from orchestration.queries.gate import facts_for, pleas_of, verdict_for
 from orchestration.queries.workstreams import parts_of
+from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
 from orchestration.rules.requirement import OPERATOR, WRITER, Requirement, Status
@@ -21,7 +22,6 @@ from . import github, ledger, mail, scheduling
 from .base import enqueue, record, withdraw, writing
 
 MOST_ROUNDS = 4
-ASKS = {"plan": "asked for approval of the plan", "accept": "asked for acceptance"}
 
 
 @contextmanager
@@ -152,13 +152,13 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
     for request in waiting:
         if wanted and request.subject == wanted.subject:
             wanted = None
-        elif not request.is_question or verdict.stage in CLOSED:
+        elif request.about.gate_asks or verdict.stage in CLOSED:
             withdraw(cycle.requests.filter(pk=request.pk))
     if wanted:
         # A question that only gained a line is not worth a second mail.
         reworded = any(r.key == wanted.key and r.revision_id == wanted.revision_id for r in waiting)
         wanted.save()
-        record(CYCLEGATE, "request.opened", ASKS[wanted.kind], cycle, request=wanted.pk, subject=wanted.subject)
+        record(CYCLEGATE, "request.opened", wanted.about.gate_asks, cycle, request=wanted.pk, subject=wanted.subject)
         if not reworded:
             mail.request_opened(wanted, verdict)
 
@@ -180,7 +180,7 @@ def _wanted(cycle: Cycle, verdict: Verdict, waiting: list[Request]) -> Request:
         cycle.revision.number,
         cycle.revision.digest,
     ]
-    if request.kind == Request.Kind.ACCEPT:
+    if request.kind == kinds.ACCEPT:
         assert cycle.change
         shown = next((other for other in waiting if other.key == request.key), None)
         request.inspection = cycle.last_merge

@@ -9,6 +9,7 @@ from orchestration.models import Project, Request, Stray
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.desk import SKILLS_CHANGED, in_flight
 from orchestration.queries.target import Account, Landing, account_for
+from orchestration.rules import kinds
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.globs import Globs
 from orchestration.rules.requirement import Requirement, Status
@@ -150,7 +151,7 @@ def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> 
     new.update(acknowledged_by=actor.name)
     text = f"acknowledged {count(len(commits), 'commit')} that bypassed the gate"
     record(actor, "commits.acknowledged", text, project, commits=commits)
-    for push in project.requests.filter(kind=Request.Kind.COMMITS, state=Request.State.OPEN):
+    for push in project.requests.filter(kind=kinds.COMMITS, state=Request.State.OPEN):
         if not project.strays.filter(pk__in=push.strays, acknowledged_by="").exists():
             withdraw(project.requests.filter(pk=push.pk))
 

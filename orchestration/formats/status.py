@@ -3,25 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from orchestration.rules.kinds import KINDS, verb
 from orchestration.rules.words import short
 
 from .text import visible, visible_line
-
-NOUNS = {
-    "plan": "plan",
-    "accept": "change",
-    "question": "question",
-    "escalation": "question about the contract",
-    "commits": "push",
-}
-VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
-
-
-def verb(kind: str, outcome: str) -> str:
-    particular = (
-        {"accept": "accepted", "question": "answered", "escalation": "answered"} if outcome == "approve" else {}
-    )
-    return particular.get(kind, VERBS[outcome])
 
 
 def requirement_line(requirement: Mapping[str, Any]) -> str:
@@ -54,8 +39,7 @@ def status_text(cycle: Mapping[str, Any]) -> str:
 
 
 def decision_text(decision: Mapping[str, Any]) -> str:
-    lines = [
-        f"{visible_line(decision['by'])} {verb(decision['kind'], decision['outcome'])} the {NOUNS[decision['kind']]}"
-    ]
+    kind = decision["kind"]
+    lines = [f"{visible_line(decision['by'])} {verb(kind, decision['outcome'])} the {KINDS[kind].noun}"]
     lines += [f"{name}: {visible(decision[name])}" for name in ("option", "note") if decision[name]]
     return "\n".join(lines)

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import unicodedata
 
 from orchestration.rules.errors import BadInput
 
@@ -28,6 +29,14 @@ def visible_line(text: str) -> str:
 
 def visible_html(text: str) -> str:
     return HIDDEN.sub(lambda match: f'<mark class="unseen">{_marker(match)}</mark>', html.escape(text))
+
+
+def folded(text: str) -> str:
+    """For searching: no letter case, and one spelling of each accented letter.
+
+    Store this beside the text and match it with `contains`, since SQLite knows the case of ASCII letters only.
+    """
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
 
 
 def require_storable(data: object, what: str) -> None:

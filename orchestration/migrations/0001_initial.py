@@ -1,12 +1,15 @@
 import django.db.models.deletion
 import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -276,19 +279,7 @@ class Migration(migrations.Migration):
             name="Request",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("plan", "Plan"),
-                            ("accept", "Accept"),
-                            ("question", "Question"),
-                            ("escalation", "Escalation"),
-                            ("commits", "Commits"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
+                ("kind", models.CharField(max_length=16)),
                 ("key", models.CharField(max_length=80)),
                 ("subject", models.CharField(max_length=64)),
                 (
@@ -305,8 +296,19 @@ class Migration(migrations.Migration):
                 ("affects", models.TextField(blank=True)),
                 ("pleas", models.JSONField(default=list)),
                 ("strays", models.JSONField(default=list)),
+                ("detail", models.JSONField(default=dict)),
                 ("asked_by", models.TextField()),
+                ("snoozed_until", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "assigned_to",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 (
                     "cycle",
                     models.ForeignKey(
@@ -378,6 +380,8 @@ class Migration(migrations.Migration):
                 ),
                 ("option", models.TextField(blank=True)),
                 ("note", models.TextField(blank=True)),
+                ("instead", models.TextField(blank=True)),
+                ("detail", models.JSONField(default=dict)),
                 ("by", models.TextField()),
                 ("identity", models.CharField(blank=True, max_length=64)),
                 ("event", models.PositiveBigIntegerField()),

@@ -1,5 +1,8 @@
+from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
+
+from orchestration.rules.kinds import KINDS, Kind
 
 from .cycles import Cycle, Revision, Submission
 from .projects import Project, Token
@@ -9,13 +12,6 @@ from .runs import Run
 class Request(models.Model):
     """A question for a person about one exact subject. A changed subject is a new request."""
 
-    class Kind(models.TextChoices):
-        PLAN = "plan"
-        ACCEPT = "accept"
-        QUESTION = "question"
-        ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
-        COMMITS = "commits"
-
     class State(models.TextChoices):
         OPEN = "open"
         DECIDED = "decided"
@@ -23,7 +19,7 @@ class Request(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="requests")
     cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="requests")
-    kind = models.CharField(max_length=16, choices=Kind)
+    kind = models.CharField(max_length=16)  # one of rules.kinds.KINDS
     key = models.CharField(max_length=80)  # At most one request is open for a key.
     subject = models.CharField(max_length=64)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
@@ -36,8 +32,11 @@ class Request(models.Model):
     # Ids of what an approval also grants or acknowledges. They are part of the subject.
     pleas = models.JSONField(default=list)
     strays = models.JSONField(default=list)
+    detail = models.JSONField(default=dict)  # the kind's own
     asked_by = models.TextField()
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
+    assigned_to = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    snoozed_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -52,13 +51,14 @@ class Request(models.Model):
         return f"/requests/{self.pk}/"
 
     @property
-    def is_question(self) -> bool:
-        """Someone asked it, where the other kinds are the gate's own."""
-        return self.kind in (self.Kind.QUESTION, self.Kind.ESCALATION)
+    def about(self) -> Kind:
+        return KINDS[self.kind]
 
     @property
     def alone(self) -> str:
         """Why it cannot be approved in a batch."""
+        if reason := self.detail.get("alone"):
+            return str(reason)
         if self.pleas:
             return "asks for an exception"
         if self.strays:
@@ -80,6 +80,8 @@ class Decision(models.Model):
     outcome = models.CharField(max_length=16, choices=Outcome)
     option = models.TextField(blank=True)
     note = models.TextField(blank=True)
+    instead = models.TextField(blank=True)  # what to do in place of what was rejected
+    detail = models.JSONField(default=dict)  # the kind's own
     by = models.TextField()
     # The revision it counts for. That is the next one when an acceptance also widened the boundary.
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")

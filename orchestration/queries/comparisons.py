@@ -5,7 +5,8 @@ from typing import NamedTuple
 from django.db.models import Max
 
 from orchestration.git import compare
-from orchestration.models import Cycle, Decision, Request, Run
+from orchestration.models import Cycle, Decision, Run
+from orchestration.rules import kinds
 from orchestration.rules.errors import NotFound
 from orchestration.rules.facts import Change
 from orchestration.rules.roles import Actor
@@ -41,7 +42,7 @@ def _change(cycle: Cycle, number: int) -> Change:
 
 def last_reviewed(cycle: Cycle, actor: Actor) -> int:
     """The number of the newest submission that this person reviewed or decided on, or 0."""
-    decided = Decision.objects.filter(request__cycle=cycle, request__kind=Request.Kind.ACCEPT, by=actor.name)
+    decided = Decision.objects.filter(request__cycle=cycle, request__kind=kinds.ACCEPT, by=actor.name)
     reviewed = cycle.submissions.filter(commit__in=cycle.reviews.filter(by=actor.name).values("commit"))
     return max(
         decided.aggregate(last=Max("request__inspection__submission__number"))["last"] or 0,

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from orchestration.formats.text import path_text
 from orchestration.git.store import Store
 from orchestration.models import Cycle, Event, Project, Request
+from orchestration.rules import kinds
 from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.globs import Globs
 
@@ -48,9 +49,7 @@ def pin_text(event: Event) -> str:
 def rows(cycle: Cycle) -> list[dict[str, Any]]:
     cycle, usual = cycle.root, cycle.project.conventions.contract
     pins = {event.data["axis"]: event for event in log(cycle).filter(kind=PINNED)}
-    escalated = dict(
-        cycle.requests.filter(kind=Request.Kind.ESCALATION, state=Request.State.OPEN).values_list("axis", "pk")
-    )
+    escalated = dict(cycle.requests.filter(kind=kinds.ESCALATION, state=Request.State.OPEN).values_list("axis", "pk"))
     found = []
     for key, axis in AXES.items():
         value = cycle.brief.contract.get(axis, "")

@@ -7,7 +7,7 @@ from django.db.models import F
 
 from orchestration.git.compare import raw_changes
 from orchestration.models import ChainHead, Cycle, Decision, Plea, Request, Run, Submission, Waiver
-from orchestration.rules import contract
+from orchestration.rules import contract, kinds
 from orchestration.rules.change import without_bookkeeping
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.facts import Answer, CheckFacts, Facts, ItemFacts, RunFacts, WaiverFacts
@@ -37,7 +37,7 @@ def facts_for(cycle: Cycle) -> Facts:
     plans = [
         decision
         for decision in (standing_decisions(root) if cycle.whole else standing)
-        if decision.request.kind == Request.Kind.PLAN and decision.revision_id == planned
+        if decision.request.kind == kinds.PLAN and decision.revision_id == planned
     ]
     waiting = list(
         Request.objects.filter(cycle__in=(cycle.pk, root.pk), state=Request.State.OPEN).annotate(
@@ -104,7 +104,9 @@ def facts_for(cycle: Cycle) -> Facts:
         ],
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
         acceptance=_acceptance(standing, revision.pk, identity, judgements) if identity else None,
-        acceptance_open=any(r.revision_id == revision.pk and r.judged == cycle.submission_id for r in waiting),
+        acceptance_open=any(
+            (r.kind, r.revision_id, r.judged) == (kinds.ACCEPT, revision.pk, cycle.submission_id) for r in waiting
+        ),
         **judgements.facts(facts),
     )
 
@@ -205,7 +207,7 @@ def _was_accepted(cycle: Cycle) -> bool:
 
 
 def _acceptance(standing: list[Decision], revision: int, identity: str, judgements: Judgements) -> Answer | None:
-    judged = [decision for decision in standing if decision.request.kind == Request.Kind.ACCEPT]
+    judged = [decision for decision in standing if decision.request.kind == kinds.ACCEPT]
     if current := [d for d in judged if d.revision_id == revision and d.identity == identity]:
         last = current[-1]
         answered = last.outcome == Decision.Outcome.REVISE and last.event in judgements.answered

@@ -32,5 +32,5 @@ def issue(cycle: Cycle) -> dict[str, Any]:
 
 
 def _answer(decision: Decision) -> str:
-    question = f"> {decision.request.text}" if decision.request.is_question else ""
+    question = f"> {decision.request.text}" if not decision.request.about.gate_asks else ""
     return "\n\n".join(filter(None, (question, decision.option, decision.note)))

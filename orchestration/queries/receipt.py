@@ -5,7 +5,8 @@ from typing import Any
 from django.conf import settings
 
 from orchestration.formats.ledger import timestamp
-from orchestration.models import Cycle, Decision, Event, Finding, Request, Run
+from orchestration.models import Cycle, Decision, Event, Finding, Run
+from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
 from orchestration.rules.findings import location
 from orchestration.rules.verdict import Verdict
@@ -66,12 +67,12 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
 def _decisions(cycle: Cycle) -> list[Decision]:
     """The approvals that the gate rests on: of this revision's plan, and of this change."""
     revision, identity = cycle.revision, cycle.change.identity if cycle.change else ""
-    wanted = {Request.Kind.PLAN: revision.approved_with_id or revision.pk, Request.Kind.ACCEPT: revision.pk}
+    wanted = {kinds.PLAN: revision.approved_with_id or revision.pk, kinds.ACCEPT: revision.pk}
     newest = {
         d.request.kind: d
         for d in standing_decisions(cycle)
         if (d.request.kind, d.revision_id) in wanted.items()
-        and (d.request.kind == Request.Kind.PLAN or d.identity == identity)
+        and (d.request.kind == kinds.PLAN or d.identity == identity)
     }
     return [decision for decision in newest.values() if decision.outcome == Decision.Outcome.APPROVE]
 
@@ -79,7 +80,7 @@ def _decisions(cycle: Cycle) -> list[Decision]:
 def _history_head(cycle: Cycle, decisions: list[Decision]) -> Document:
     """The head as it was at the landing, or else at the acceptance. Its hash covers every event before it."""
     events = Event.objects.filter(cycle_id=cycle.pk)
-    accepted = [d.event for d in decisions if d.request.kind == Request.Kind.ACCEPT]
+    accepted = [d.event for d in decisions if d.request.kind == kinds.ACCEPT]
     if cycle.landed:
         events = events.filter(kind="cycle.landed")
     elif accepted:

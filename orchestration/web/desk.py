@@ -10,6 +10,7 @@ from orchestration.models import Cycle, Project, Request
 from orchestration.queries import access
 from orchestration.queries.cycles import search
 from orchestration.queries.desk import coverage, in_flight, log, rows, target_paths
+from orchestration.rules import kinds
 from orchestration.rules.brief import Why
 from orchestration.rules.contract import SCOPING, THE_BOUNDARY, is_pinned, unpinned
 from orchestration.rules.conventions import as_patterns
@@ -26,9 +27,7 @@ DEEDS = ("pin", "convention", "escalate", "ask")
 def index(request: Visit) -> HttpResponse:
     found = search(access.cycles(request.actor, request.GET.get("project", "")), "unpinned", request.GET.get("q", ""))
     shown = paged(request, found.order_by("id"))
-    escalated = Request.objects.filter(kind=Request.Kind.ESCALATION, state=Request.State.OPEN).values_list(
-        "cycle", "axis"
-    )
+    escalated = Request.objects.filter(kind=kinds.ESCALATION, state=Request.State.OPEN).values_list("cycle", "axis")
     cycles = [(cycle, _waiting_rows(cycle, [axis for of, axis in escalated if of == cycle.pk])) for cycle in shown]
     context = {"page": shown, "cycles": cycles, "projects": access.projects(request.actor)}
     return render(request, "desk/index.html", context)

@@ -1,6 +1,5 @@
 """The queue: everything that waits for a person, decided one at a time or many at once."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib import messages
@@ -10,97 +9,20 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from orchestration.actions import requests
-from orchestration.models import Cycle, Decision, Plea, Project, Request, Stray
-from orchestration.queries import access, reviews
-from orchestration.queries.cycles import command_warnings, current_checks, warnings
-from orchestration.queries.findings import placed
-from orchestration.queries.gate import verdict_for
-from orchestration.rules.brief import differences
+from orchestration.models import Cycle, Project, Request
+from orchestration.queries import access
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
-from orchestration.rules.findings import BLOCKING
+from orchestration.rules.kinds import KINDS
 from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import count, one_line
 
+from .cards import card, detail, references
 from .pages import Visit, number, page, paged
-from .reviews import axis_views
 
 CARDS_A_PAGE = 25
 OPEN_CARDS = 3  # The rest start folded, and load their evidence when they are opened.
-
-
-@dataclass
-class Card:
-    request: Request
-    note: str = ""
-    option: int = 0  # counted from one
-    references: dict[int, str] = field(default_factory=dict)
-    confirmed: list[str] = field(default_factory=list)
-    error: str = ""
-    details: dict[str, Any] = field(default_factory=dict)
-
-
-def card(request: Request, typed: QueryDict | None = None, error: str = "", *, unfolded: bool = True) -> Card:
-    # What was typed for a request that has since been replaced moves to its successor.
-    source = (
-        next((pk for pk in typed.getlist("request") if typed.get(f"key-{pk}") == request.key), None) if typed else None
-    )
-    made = Card(request, error=error)
-    if typed and source:
-        made.note, made.option = str(typed.get(f"note-{source}", "")), number(str(typed.get(f"option-{source}")))
-        made.references = _references(typed, source)
-        made.confirmed = typed.getlist(f"confirm-{request.pk}")
-    if unfolded or made.note or error or request.is_question:
-        made.details = {"strays": Stray.objects.filter(pk__in=request.strays), **_details(request)}
-        made.details["unsettled"] = [(i, made.references.get(i.number, "")) for i in made.details.get("unsettled", [])]
-    return made
-
-
-def _details(request: Request) -> dict[str, Any]:
-    if request.axis and request.cycle:
-        return {"value": request.cycle.brief.contract.get(request.axis, "")}
-    if request.revision is None:
-        return {}
-    brief = request.revision.brief
-    if request.kind == Request.Kind.PLAN:
-        earlier = request.revision.cycle.revisions.filter(number__lt=request.revision.number)
-        approved = earlier.filter(pk__in=Decision.objects.filter(request__cycle=request.cycle_id).values("revision"))
-        previous = approved.order_by("number").last() or earlier.order_by("number").first()
-        conventions = request.project.conventions
-        return {
-            "brief": brief,
-            "axes": [
-                (axis, value, brief.contract.get(axis) != conventions.contract.get(axis))
-                for axis, value in brief.rows().items()
-            ],
-            "checks": [(check, check not in conventions.checks) for check in brief.all_checks()],
-            "differences": differences(previous.brief, brief) if previous else [],
-            "warnings": command_warnings(brief),
-        }
-    cycle = access.whole_cycles().get(pk=request.revision.cycle_id)
-    checks, verdict = current_checks(cycle), verdict_for(cycle)
-    reviewing = any(r.key == "review" and r.status == "waiting" for r in verdict.requirements)
-    return {
-        "axes": axis_views(cycle, granting=True) if reviewing else [],
-        "unsettled": [
-            item for item, standing in reviews.items(cycle) if standing.awaits and standing.status == "unknown"
-        ],
-        "findings": [
-            each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
-        ],
-        "drafts": cycle.all_findings().filter(state="draft").exclude(text="").count(),
-        "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
-        "brief": brief,
-        "cycle": cycle,
-        "change": cycle.change,
-        "requirements": [
-            r for r in verdict.requirements if r.key != "accept" and not (r.awaits and r.status != "fail")
-        ],
-        "pleas": Plea.objects.filter(pk__in=request.pleas),
-        "warnings": warnings(cycle, checks),
-        "isolation": {run.isolation for run in checks} - {""},
-    }
 
 
 def _requests(request: Visit) -> Any:
@@ -135,7 +57,7 @@ def _queue(request: Visit, typed: QueryDict | None, errors: dict[int, str]) -> H
             card(row, typed, errors.get(row.pk, ""), unfolded=place < OPEN_CARDS) for place, row in enumerate(rows)
         ],
         "projects": projects,
-        "kinds": Request.Kind.choices,
+        "kinds": KINDS,
         "unready": [project for project in projects if project.state != Project.State.READY or project.problem],
         "stuck": cycles.filter(needs_you).order_by("-blocked", "-changed_at")[:10],
         "under_way": cycles.exclude(needs_you).exclude(stage="review").count,
@@ -156,7 +78,7 @@ def _lost_notes(typed: QueryDict | None, errors: dict[int, str]) -> list[str]:
 @page("GET")
 def decided(request: Visit) -> HttpResponse:
     rows = _requests(request).filter(state=Request.State.DECIDED).order_by("-id").prefetch_related("decisions")
-    context = {"page": paged(request, rows), "projects": access.projects(request.actor), "kinds": Request.Kind.choices}
+    context = {"page": paged(request, rows), "projects": access.projects(request.actor), "kinds": KINDS}
     return render(request, "queue/decided.html", context)
 
 
@@ -177,11 +99,6 @@ def show(request: Visit, number: int) -> HttpResponse:
         "queue/request.html",
         {"asked": asked, "cards": [card(asked)] if asked.state == Request.State.OPEN else []},
     )
-
-
-def _references(form: QueryDict, pk: object) -> dict[int, str]:
-    prefix = f"item-{pk}-"
-    return {number(name.removeprefix(prefix)): str(form[name]) for name in form if name.startswith(prefix)}
 
 
 def _option(request: Visit, pk: str) -> str | None:
@@ -209,7 +126,8 @@ def decide(request: Visit) -> HttpResponse:
                 "note": form.get(f"note-{pk}") or (None if one else form.get("note")),
                 "grants": [number(plea) for plea in form.getlist(f"grant-{pk}")],
                 "confirms": form.getlist(f"confirm-{pk}"),
-                "settles": _references(form, pk),
+                "settles": references(form, pk),
+                "detail": detail(form, pk),
                 "land": verb == "land",
             },
         )

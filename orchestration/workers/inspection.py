@@ -7,9 +7,9 @@ from functools import cache
 
 from orchestration.formats.text import path_text
 from orchestration.git import compare
-from orchestration.models import Cycle, Request, Run
+from orchestration.models import Cycle, Run
 from orchestration.queries.gate import standing_decisions
-from orchestration.rules import boundary, protected
+from orchestration.rules import boundary, kinds, protected
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.brief import Brief
 from orchestration.rules.chain import digest
@@ -164,7 +164,7 @@ class Inspection:
 
     def _compare_with_earlier(self, change: Change) -> None:
         """Keep the identity of an earlier change if this is a clean rebase or merge of it. Never by patch id."""
-        decisions = [d for d in standing_decisions(self.cycle) if d.request.kind == Request.Kind.ACCEPT]
+        decisions = [d for d in standing_decisions(self.cycle) if d.request.kind == kinds.ACCEPT]
         judged = decisions[-1].request.inspection if decisions else None
         for earlier in dict.fromkeys(filter(None, (judged, self.cycle.last_merge))):
             with suppress(GitFailed):  # Then nothing carries over.

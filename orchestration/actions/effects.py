@@ -1,0 +1,28 @@
+"""What a decision on each kind of request does, besides answering whoever waits."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from orchestration.models import Request
+from orchestration.rules import kinds
+from orchestration.rules.roles import Actor
+
+from . import gate_effects
+from .answers import Deciding
+
+
+class Effects(NamedTuple):
+    """All run under the write lock. Raising a `Problem` refuses that one request, and undoes its writes."""
+
+    check: Callable[[Deciding], None] | None = None  # Only reads. It also runs for the first of two approvers.
+    before: Callable[[Deciding], None] | None = None  # just before the decision is written
+    after: Callable[[Deciding], None] | None = None
+    undo: Callable[[Actor, Request], None] | None = None  # on revoking. Refuse if work has landed on the decision.
+
+
+EFFECTS = {
+    kinds.PLAN: Effects(after=gate_effects.log_repins),
+    kinds.ACCEPT: Effects(before=gate_effects.review_and_grant, after=gate_effects.send_and_land),
+    kinds.ESCALATION: Effects(check=gate_effects.require_value, after=gate_effects.pin_row),
+    kinds.COMMITS: Effects(after=gate_effects.acknowledge),
+}

@@ -1,0 +1,79 @@
+"""What deciding on a plan, a change, a contract row or a push does."""
+
+from orchestration.models import Cycle, ItemVerdict, Plea, Request, Review, Waiver
+from orchestration.rules.brief import Draft, Why, revised
+from orchestration.rules.errors import BadInput
+from orchestration.rules.roles import Actor
+from orchestration.rules.words import some
+
+from . import desk, findings, reviews, waivers
+from .answers import Deciding
+from .briefs import log_on_branch, write_revision
+from .landing import queue_landing
+from .settle import require_open
+from .target import mark_acknowledged
+
+
+def log_repins(now: Deciding) -> None:
+    """A re-pin that an agent proposed is one once the plan is approved."""
+    if now.cycle and now.approves:
+        log_on_branch(now.cycle)
+
+
+def review_and_grant(now: Deciding) -> None:
+    if now.cycle and now.approves:
+        reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
+        _grant(now.actor, now.cycle, now.request)
+
+
+def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
+    pleas = list(Plea.objects.filter(pk__in=request.pleas))
+    if not pleas:
+        return
+    if wider := [pattern for plea in pleas for pattern in plea.widen]:
+        earlier = cycle.revision
+        brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
+        revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}", confirmed=True)
+        # Nothing else changed, so what was allowed or judged for the last revision holds for this one.
+        standing: list[Waiver | Review | ItemVerdict] = [
+            *cycle.waivers.filter(paths={}),
+            *cycle.reviews.all(),
+            *cycle.item_verdicts.all(),
+        ]
+        for row in standing:
+            if row.revision_id == earlier.pk:
+                row.pk, row.revision = None, revision
+                row.save(force_insert=True)
+    for plea in pleas:
+        if not plea.widen:
+            waivers.grant(
+                actor, cycle, f"{plea.reason} (asked by {plea.by})", plea.requirement, plea.paths, plea.checks
+            )
+        plea.delete()
+
+
+def send_and_land(now: Deciding) -> None:
+    assert now.cycle
+    findings.send(now.actor, now.cycle, now.event)
+    acknowledge(now)
+    if now.approves and now.answer.land and not now.cycle.whole:
+        queue_landing(now.actor, now.cycle)
+
+
+def acknowledge(now: Deciding) -> None:
+    if now.approves:
+        mark_acknowledged(now.actor, now.request.project, now.request.strays)
+
+
+def require_value(now: Deciding) -> None:
+    if now.approves and not (now.answer.option or now.answer.note):
+        raise BadInput(f"Give the value that {now.request.axis} should be pinned to.")
+
+
+def pin_row(now: Deciding) -> None:
+    request, answer = now.request, now.answer
+    if now.cycle and now.approves:
+        require_open(now.cycle)
+        reason = f"{request.asked_by} asked: {request.text} {answer.note or '' if answer.option else ''}"
+        why = Why(reason, request.affects or "The work that this was raised for", f"the answer to request {request.pk}")
+        desk.set_row(now.actor, now.cycle, request.axis, answer.option or answer.note or "", why, confirmed=True)

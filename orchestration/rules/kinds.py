@@ -1,0 +1,64 @@
+"""The kinds of request, and how each is spoken of.
+
+To add one:
+
+1. Name it here and give it a row in `KINDS`.
+2. Open it with `actions.questions.put`, with its own JSON in `detail`, and take it back with `actions.base.withdraw`.
+   `detail["alone"]` keeps it out of every batch, and completes "This …": "asks for a separate write root".
+3. Write its card's body as `templates/queue/kinds/<kind>.html`. That gets the request as `asked`, and as `d` whatever
+   its function in `web.cards.CONTEXT` returns. The options, the note and the buttons follow by themselves.
+   A field named `detail-{{ asked.pk }}-<name>` arrives as `Answer.detail[<name>]` and is kept in `Decision.detail`.
+4. If a decision does more than answer whoever waits, give it a row in `actions.effects.EFFECTS`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+PLAN = "plan"
+ACCEPT = "accept"
+QUESTION = "question"
+ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
+COMMITS = "commits"
+
+VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
+YES_OR_NO = {"approve": "Approve", "reject": "Reject"}
+OR_SEND_BACK = {"approve": "Approve", "revise": "Send back", "reject": "Reject"}
+
+
+@dataclass(frozen=True)
+class Kind:
+    noun: str  # "approved the …"
+    need: str  # "You need to …"
+    buttons: Mapping[str, str] = field(default_factory=YES_OR_NO.copy)  # the outcomes that it can have
+    verbs: Mapping[str, str] = field(default_factory=dict)  # where they differ from VERBS
+    # Set for the gate's own kinds, which it opens and withdraws by itself. The others stay until their cycle closes.
+    gate_asks: str = ""
+    moves_gate: bool = False  # The gate runs again after a decision.
+
+
+KINDS = {
+    PLAN: Kind("plan", "approve a plan", OR_SEND_BACK, gate_asks="asked for approval of the plan", moves_gate=True),
+    ACCEPT: Kind(
+        "change",
+        "accept a change",
+        OR_SEND_BACK | {"approve": "Accept"},
+        {"approve": "accepted"},
+        gate_asks="asked for acceptance",
+        moves_gate=True,
+    ),
+    QUESTION: Kind(
+        "question", "answer a question", {"approve": "Answer", "reject": "Decline"}, {"approve": "answered"}
+    ),
+    ESCALATION: Kind(
+        "question about the contract",
+        "pin a contract row",
+        {"approve": "Pin the row", "reject": "Decline"},
+        {"approve": "answered"},
+        moves_gate=True,
+    ),
+    COMMITS: Kind("push", "let a push through"),
+}
+
+
+def verb(kind: str, outcome: str) -> str:
+    return KINDS[kind].verbs.get(outcome, VERBS[outcome])

@@ -1,0 +1,121 @@
+"""A request as a card: what its kind shows, and what was typed into it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.http import QueryDict
+
+from orchestration.models import Decision, Plea, Request, Stray
+from orchestration.queries import access, reviews
+from orchestration.queries.cycles import command_warnings, current_checks, warnings
+from orchestration.queries.findings import placed
+from orchestration.queries.gate import verdict_for
+from orchestration.rules import kinds
+from orchestration.rules.brief import differences
+from orchestration.rules.findings import BLOCKING
+
+from .pages import number
+from .reviews import axis_views
+
+
+@dataclass
+class Card:
+    request: Request
+    note: str = ""
+    option: int = 0  # counted from one
+    references: dict[int, str] = field(default_factory=dict)
+    confirmed: list[str] = field(default_factory=list)
+    error: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def card(request: Request, typed: QueryDict | None = None, error: str = "", *, unfolded: bool = True) -> Card:
+    # What was typed for a request that has since been replaced moves to its successor.
+    source = (
+        next((pk for pk in typed.getlist("request") if typed.get(f"key-{pk}") == request.key), None) if typed else None
+    )
+    made = Card(request, error=error)
+    if typed and source:
+        made.note, made.option = str(typed.get(f"note-{source}", "")), number(str(typed.get(f"option-{source}")))
+        made.references = references(typed, source)
+        made.confirmed = typed.getlist(f"confirm-{request.pk}")
+    if unfolded or made.note or error or request.kind not in CONTEXT or request.options:
+        made.details = {"shown": True} | (CONTEXT[request.kind](request) if request.kind in CONTEXT else {})
+        made.details["unsettled"] = [(i, made.references.get(i.number, "")) for i in made.details.get("unsettled", [])]
+    return made
+
+
+def _strays(request: Request) -> dict[str, Any]:
+    return {"strays": Stray.objects.filter(pk__in=request.strays)}
+
+
+def _escalation(request: Request) -> dict[str, Any]:
+    assert request.cycle
+    return {"value": request.cycle.brief.contract.get(request.axis, "")}
+
+
+def _plan(request: Request) -> dict[str, Any]:
+    assert request.revision
+    brief = request.revision.brief
+    earlier = request.revision.cycle.revisions.filter(number__lt=request.revision.number)
+    approved = earlier.filter(pk__in=Decision.objects.filter(request__cycle=request.cycle_id).values("revision"))
+    previous = approved.order_by("number").last() or earlier.order_by("number").first()
+    conventions = request.project.conventions
+    return {
+        "brief": brief,
+        "axes": [
+            (axis, value, brief.contract.get(axis) != conventions.contract.get(axis))
+            for axis, value in brief.rows().items()
+        ],
+        "checks": [(check, check not in conventions.checks) for check in brief.all_checks()],
+        "differences": differences(previous.brief, brief) if previous else [],
+        "warnings": command_warnings(brief),
+    }
+
+
+def _accept(request: Request) -> dict[str, Any]:
+    assert request.revision
+    cycle = access.whole_cycles().get(pk=request.revision.cycle_id)
+    checks, verdict = current_checks(cycle), verdict_for(cycle)
+    reviewing = any(r.key == "review" and r.status == "waiting" for r in verdict.requirements)
+    return {
+        "axes": axis_views(cycle, granting=True) if reviewing else [],
+        "unsettled": [
+            item for item, standing in reviews.items(cycle) if standing.awaits and standing.status == "unknown"
+        ],
+        "findings": [
+            each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
+        ],
+        "drafts": cycle.all_findings().filter(state="draft").exclude(text="").count(),
+        "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
+        **_strays(request),
+        "brief": request.revision.brief,
+        "cycle": cycle,
+        "change": cycle.change,
+        "requirements": [
+            r for r in verdict.requirements if r.key != "accept" and not (r.awaits and r.status != "fail")
+        ],
+        "pleas": Plea.objects.filter(pk__in=request.pleas),
+        "warnings": warnings(cycle, checks),
+        "isolation": {run.isolation for run in checks} - {""},
+    }
+
+
+def references(form: QueryDict, pk: object) -> dict[int, str]:
+    prefix = f"item-{pk}-"
+    return {number(name.removeprefix(prefix)): str(form[name]) for name in form if name.startswith(prefix)}
+
+
+def detail(form: QueryDict, pk: object) -> dict[str, str]:
+    prefix = f"detail-{pk}-"
+    return {name.removeprefix(prefix): str(form[name]) for name in form if name.startswith(prefix)}
+
+
+# What a kind's template gets as `d`.
+CONTEXT: dict[str, Callable[[Request], dict[str, Any]]] = {
+    kinds.PLAN: _plan,
+    kinds.ACCEPT: _accept,
+    kinds.ESCALATION: _escalation,
+    kinds.COMMITS: _strays,
+}
