@@ -57,7 +57,10 @@ def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
 def unknown_caller(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     message = "Send a token as `Authorization: Bearer`, or sign in."
     if "Authorization" in request.headers:
-        message = "The token is not valid, or was revoked. Ask the operator for a new one, and run `cyclegate connect`."
+        message = (
+            "The token is not valid, has expired, or was revoked. "
+            "Ask the operator for a new one, and run `cyclegate connect`."
+        )
     return refusal(401, "unauthorized", message)
 
 

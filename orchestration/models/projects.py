@@ -72,6 +72,14 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    # A runner's agent gets a token for one job. It reaches nothing but that job's cycle, if there is one.
+    for_one_job = models.BooleanField(default=False)
+    cycle = models.ForeignKey("Cycle", models.CASCADE, null=True, related_name="+")
+
+    @classmethod
+    def live(cls) -> models.QuerySet["Token"]:
+        return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
 
 class Stray(models.Model):

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from orchestration.models import Cycle, Project, Request, Run, Token
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
@@ -16,11 +16,18 @@ def token_digest(secret: str) -> str:
 
 
 def agent(secret: str) -> Actor | None:
-    token = Token.objects.filter(digest=token_digest(secret), revoked_at=None).first()
+    token = Token.live().filter(digest=token_digest(secret)).first()
     if token is None:
         return None
     # No username can hold a space, so an agent cannot pass for a person in the history.
-    return Actor(f"{token.name} (agent)", roles=tuple(token.roles), project_id=token.project_id, token_id=token.pk)
+    return Actor(
+        f"{token.name} (agent)",
+        roles=tuple(token.roles),
+        project_id=token.project_id,
+        token_id=token.pk,
+        for_one_job=token.for_one_job,
+        cycle_id=token.cycle_id,
+    )
 
 
 def person(user: Any) -> Actor:
@@ -29,12 +36,24 @@ def person(user: Any) -> Actor:
     return Actor(user.get_username(), is_person=True)
 
 
+def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
+    """The one rule for what a credential reaches, given the paths from a row to its project and its cycle.
+
+    A token for one job reaches only rows of its cycle, so whatever belongs to the project as a whole is closed to it.
+    """
+    if actor.for_one_job:
+        return Q(**{cycle: actor.cycle_id}) if cycle and actor.cycle_id else Q(pk__in=())
+    return Q() if actor.is_person else Q(**{project: actor.project_id or 0})
+
+
 def projects(actor: Actor) -> QuerySet[Project]:
-    return Project.objects.all() if actor.is_person else Project.objects.filter(pk=actor.project_id or 0)
+    return Project.objects.filter(_reach(actor, "pk"))
 
 
 def project(actor: Actor, slug: str = "") -> Project:
     """A token selects its project, and so does there being only one."""
+    if actor.for_one_job:
+        raise Forbidden("This token is good for one job only, and not for the project as a whole. Keep to that job.")
     found = list((projects(actor).filter(slug=slug) if slug else projects(actor))[:2])
     if len(found) > 1:
         raise BadInput("There are several projects. Name one with `project`.", field="project")
@@ -53,7 +72,7 @@ def whole_cycles() -> QuerySet[Cycle]:
 
 def cycles(actor: Actor, slug: str = "") -> QuerySet[Cycle]:
     actor.require_role("read cycles", *READERS)
-    found = whole_cycles() if actor.is_person else whole_cycles().filter(project_id=actor.project_id or 0)
+    found = whole_cycles().filter(_reach(actor, "project", "pk"))
     return found.filter(project__slug=slug) if slug else found
 
 
@@ -71,7 +90,7 @@ def requests(actor: Actor) -> QuerySet[Request]:
     found = Request.objects.select_related("project", "cycle")
     if actor.only_reviews:
         found = found.filter(token=actor.token_id)
-    return found if actor.is_person else found.filter(project_id=actor.project_id or 0)
+    return found.filter(_reach(actor, "project", "cycle"))
 
 
 def request(actor: Actor, number: int) -> Request:
@@ -82,6 +101,7 @@ def request(actor: Actor, number: int) -> Request:
 
 def run(actor: Actor, number: int) -> Run:
     actor.require_more_than_reviewer("read runs")
-    if found := Run.objects.filter(pk=number, project__in=projects(actor)).select_related("project", "cycle").first():
+    runs = Run.objects.filter(_reach(actor, "project", "cycle")).select_related("project", "cycle")
+    if found := runs.filter(pk=number).first():
         return found
     raise NotFound(f"There is no run {number}. Check the number.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from orchestration.models import Cycle, Dispatch, Finding, Review, Submission
+from orchestration.models import Cycle, Dispatch, Finding, Review, Submission, Token
 from orchestration.rules.facts import Answer, Facts
 from orchestration.rules.findings import BLOCKING
 from orchestration.rules.review import CHANGES_REQUESTED
@@ -68,7 +68,7 @@ def _answer(review: Review) -> Answer:
 
 def _has_reviewer(cycle: Cycle, reviews: list[Review]) -> bool:
     """An agent has reviewed this, or β's prompt was taken and a token could act on it. A look alone is not enough."""
-    tokens = cycle.project.tokens.filter(revoked_at=None).exclude(pk__in=writers_of(cycle))
+    tokens = Token.live().filter(project=cycle.project_id).exclude(pk__in=writers_of(cycle))
     if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
         tokens = tokens.filter(pk__in=[review.token_id for review in reviews])
     return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))

@@ -18,6 +18,8 @@ class Actor:
     roles: tuple[str, ...] = ()
     project_id: int | None = None  # A token is good for one project.
     token_id: int | None = None
+    for_one_job: bool = False  # A runner's agent. It reaches only `cycle_id`, which `queries/access.py` sees to.
+    cycle_id: int | None = None
 
     def require_person(self, deed: str) -> None:
         if not self.is_person:

@@ -152,7 +152,7 @@ def _show(
         "project": project,
         "trials": [run_view(run, tail=4_000) for run in reversed(newest)],
         "hazards": list(dict.fromkeys(warning for check in checks for warning in shell.hazards(check.verify))),
-        "tokens": project.tokens.filter(revoked_at=None).order_by("id"),
+        "tokens": project.tokens.filter(revoked_at=None, for_one_job=False).order_by("id"),
         "strays": unacknowledged(project),
         "connect": secret and f"{_program()} connect {settings.BASE_URL} {secret}",
         "on_path": _program() == "cyclegate",
