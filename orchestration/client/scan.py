@@ -1,4 +1,4 @@
-"""`cyclegate scan`: the cycles that a repository records under `.cdd/`, without a server."""
+"""`cyclegate scan`: what a repository records under `.cdd/` and `.workflows/`, without a server."""
 
 import os
 from argparse import Namespace
@@ -6,14 +6,18 @@ from collections import Counter
 from typing import Any
 
 from orchestration.formats.text import visible_line
+from orchestration.formats.workflow.layout import ROOT, is_record
+from orchestration.formats.workflow.record import Record
 from orchestration.git import recorded
+from orchestration.git import workflows as git
 from orchestration.git.ranges import find_ranges
-from orchestration.git.repo import Repo
+from orchestration.git.repo import Repo, split0
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput
 from orchestration.rules.words import count, one_line, short
 
 from .console import PASSED, complain, say
+from .workflow_files import find, summary
 
 
 def scan(args: Namespace) -> int:
@@ -43,9 +47,32 @@ def scan(args: Namespace) -> int:
         }
         cycles.append(cycle)
         lines.append(_line(cycle, folder.state))
-    nothing = f"No cycle is recorded under .cdd/ on {name} or on a cycle branch. Only committed files are read."
-    say(args, {"cycles": cycles, "records": []}, "\n".join([*lines, _totals(cycles)]) if cycles else nothing)
+    nothing = f"No cycle is recorded under .cdd/ on {name} or on a cycle branch, and {ROOT}/ holds no record."
+    workflows = _workflows(here, repo, name, branches | {name: target})
+    lines += [*([_totals(cycles)] if cycles else []), *map(_workflow_line, workflows)]
+    say(args, {"cycles": cycles, "records": workflows}, "\n".join(lines) or nothing)
     return PASSED
+
+
+def _workflows(here: Workspace, repo: Repo, target: str, tips: dict[str, str]) -> list[dict[str, Any]]:
+    """Those of every branch. These files are often not committed, so a checkout's own changes come on top."""
+    found = {version.path: text for version, text in git.texts(repo, git.newest(repo, target, tips))}
+    if here.text("rev-parse", "--is-inside-work-tree") == "true":
+        top = here.location("--show-toplevel")
+        listed = Workspace(top).run("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored", "--", ROOT)
+        changed = {top / os.fsdecode(entry[3:]) for entry in split0(listed.stdout)}
+        found |= {f.path: git.Text(f.text, f.unreadable) for f in find(str(top)) if f.file in changed}
+    for path, text in found.items():
+        if text.unreadable:
+            complain(visible_line(f"warning: cannot read {ROOT}/{path}. {text.unreadable}"))
+    return [summary(Record(path, text)) for path, (text, _) in sorted(found.items()) if is_record(path, text)]
+
+
+def _workflow_line(record: dict[str, Any]) -> str:
+    phases = " > ".join(record["phases"]) or "no phase"
+    return visible_line(
+        f"{record['path']}: {phases}; {record['open_approvals']} to approve, {record['open_owed']} owed"
+    )
 
 
 def _usual_target(here: Workspace, branches: dict[str, str]) -> str:

@@ -99,14 +99,14 @@ def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folde
     others = {key: tip for key, tip in tips.items() if key not in found}
     named = objects(repo, (f"{tip}:{layout.UNRELEASED}/{key}" for key, tip in others.items()))
     trees = {key: tree for key, (tree, kind, _) in zip(others, named, strict=True) if kind == "tree"}
-    listed = _list_trees(repo, set(trees.values()))
+    listed = list_trees(repo, set(trees.values()))
     for key, tree in trees.items():
         if listed[tree] and layout.is_cycle(key, listed[tree]):
             found[key] = Folder(key, f"{layout.UNRELEASED}/{key}", layout.BRANCH_PREFIX + key, listed[tree])
     return sorted(found.values(), key=lambda folder: (layout.number(folder.key), folder.key))
 
 
-def _list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, str]]:
+def list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, str]]:
     """Many trees from one process, each as its difference from the empty tree."""
     files: dict[str, dict[str, str]] = defaultdict(dict)
     if not trees:

@@ -6,7 +6,7 @@ from .base import command, seconds
 
 
 def offline_commands(group: Any) -> None:
-    add = command(group, "scan", "scan.scan", "List the cycles that a repository records in .cdd/.").add_argument
+    add = command(group, "scan", "scan.scan", "List what a repository records in .cdd/ and .workflows/.").add_argument
     add(
         "repository", nargs="?", default=".", metavar="REPO", help="a checkout or a bare repository (default: this one)"
     )
@@ -35,6 +35,10 @@ def offline_commands(group: Any) -> None:
     add("--strict", action="store_true", help="fail on warnings too")
     add = command(checks, "report", "report.check", "Check a five-section report.").add_argument
     add("file", metavar="FILE", help="a file that holds the report, or - for standard input")
+    add("--strict", action="store_true", help="fail on warnings too")
+    add = command(checks, "record", "workflow_files.check", "Check workflow records.").add_argument
+    add("path", metavar="PATH", help="a record, a folder of them, or a repository")
+    add("--git-base", metavar="REV", help="look for rewritten phases only since this commit")
     add("--strict", action="store_true", help="fail on warnings too")
     summary = "Check which model an endpoint answers with. Exits 0 on a match, 2 on a mismatch and 3 on any error."
     add = command(checks, "model", "model.check", summary).add_argument

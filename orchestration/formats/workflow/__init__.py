@@ -1,0 +1,1 @@
+"""Workflow records: the append-only Markdown files under `.workflows/`."""

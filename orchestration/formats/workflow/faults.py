@@ -1,0 +1,16 @@
+"""What is wrong with a record, and where."""
+
+from typing import NamedTuple
+
+from .record import Phase
+
+
+class Fault(NamedTuple):
+    line: int
+    message: str
+    fix: str
+    level: str = "error"
+
+
+def in_phase(phase: Phase, message: str, fix: str, line: int = 0, level: str = "error") -> Fault:
+    return Fault(line or phase.line, f"{phase.label}: {message}", fix, level)
