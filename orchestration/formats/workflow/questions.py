@@ -10,7 +10,7 @@ from .record import Record, Row
 
 # A semicolon or a line break separates options, but not inside backticks or brackets.
 SEPARATOR = re.compile(r"`[^`]*+`|\([^()]*+\)|(;|<br ?/?>|(?<=[.,])\s(?=\*{0,2}[B-F](?:\)| [—–-] )))")
-JOINER = re.compile(r"(?:or|hoặc|hay)\s+", re.IGNORECASE)
+JOINER = re.compile(r"^(?:or|hoặc|hay)\s+", re.IGNORECASE)
 APPROVES = re.compile(r"\b(?:approv|accept|đồng ý|duyệt|chấp thuận|chấp nhận)", re.IGNORECASE)
 REVISION = re.compile(r"revision `([^`\s]++)`|(?<![\w./-])(\w[\w.-]{0,200}-r\d++(?:\.\d++)*+)(?![\w/-])", re.IGNORECASE)
 WRITE_ROOT = re.compile(r"(?<![\w.])\.(?:workspace|worktrees)\b(?:[/\\][\w<>-]++)?")
@@ -66,8 +66,5 @@ def _question(row: Row) -> Question:
 def options_of(cell: str) -> list[str]:
     """None when the cell offers no choice."""
     pieces = SEPARATOR.sub(lambda match: "\n" if match[1] else match[0], cell).split("\n")
-    words = (plain(piece).rstrip(".,") for piece in pieces)
-    options = list(
-        dict.fromkeys(word[joiner.end() :] if (joiner := JOINER.match(word)) else word for word in words if word)
-    )
+    options = list(dict.fromkeys(filter(None, (JOINER.sub("", plain(piece)).rstrip(".,") for piece in pieces))))
     return options if 1 < len(options) <= MOST_OPTIONS else []

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 from orchestration.formats import markup
@@ -170,7 +169,7 @@ class Record:
         self.marked = layout.MARKER in self.text
         self.lines, self.open_fence = _lines(self.text)
         starts = [(at, match) for at, line in enumerate(self.lines) if (match := _starts_phase(line))]
-        ends = [end for _, end in pairwise([*(at for at, _ in starts), len(self.lines)])]
+        ends = [*(at for at, _ in starts), len(self.lines)][1:]
         self.phases = [
             Phase(index, match[1].lower(), self.lines[at:end])
             for index, ((at, match), end) in enumerate(zip(starts, ends, strict=True))

@@ -31,8 +31,8 @@ def shape_faults(record: Record) -> Iterator[Fault]:
         return
     first = ("start", "plan") if record.kind == "fidel" else ("plan",)
     if not record.phases or record.phases[0].name not in first:
-        line = record.phases[0].line if record.phases else 1
-        yield Fault(line, f"the first phase must be {first[0]}", f"begin with `## {first[0]}`")
+        at = record.phases[0].line if record.phases else 1
+        yield Fault(at, f"the first phase must be {first[0]}", f"begin with `## {first[0]}`")
     for line in record.lines:
         if line.fenced and PHASE.fullmatch(line.text):
             yield Fault(line.number, "dialect V takes this line for a phase, even in a code block", "indent it")

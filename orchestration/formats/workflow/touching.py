@@ -25,7 +25,7 @@ FILLER = re.compile(
 
 def paths_in(cell: str) -> tuple[list[str], bool]:
     """The paths that a cell names, and whether it says nothing else."""
-    paths, rest = QUOTED.findall(cell), []
+    paths, rest = QUOTED.findall(cell), list[str]()
     for word in re.split(r"<br ?/?>|[\s,;]+", QUOTED.sub(" ", cell)):
         word = word.rstrip(".")
         (paths if re.search(r"[/\\*]|\w\.[A-Za-z]\w{0,7}$|^\.\w", word) else rest).append(word)
