@@ -110,7 +110,7 @@ def checks() -> None:
     from celery import signals
     from django.conf import settings
 
-    from orchestration.workers import sandbox, sweeps, tasks, verification
+    from orchestration.workers import enclosure, sandbox, sweeps, tasks
 
     def beat() -> None:
         sweeps.beat("checks", sandbox.isolation())
@@ -122,7 +122,7 @@ def checks() -> None:
             stack.enter_context(tasks.every(5, beat))
 
         signals.worker_ready.connect(ready)
-        signals.worker_shutting_down.connect(lambda **_: verification.shutting_down.set(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: enclosure.shutting_down.set(), weak=False)
         _worker("checks", settings.CHECKS_AT_ONCE)
 
 

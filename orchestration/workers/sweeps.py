@@ -16,7 +16,7 @@ from orchestration.models import Cycle, Heartbeat, IssueLink, Mail, Project, Pub
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.verdict import CLOSED
 
-from .verification import scratch_prefix
+from .enclosure import scratch_prefix
 
 
 def beat(part: str, isolation: str = "") -> None:

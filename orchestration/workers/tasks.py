@@ -15,7 +15,8 @@ from orchestration.models import Project, Run
 from orchestration.rules.errors import GitFailed, Problem
 
 from . import github, inspection, sweeps
-from .verification import Verification, scratch_folder
+from .enclosure import scratch_folder
+from .verification import Verification
 
 log = logging.getLogger(__name__)
 
