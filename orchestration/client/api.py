@@ -3,33 +3,34 @@
 import http.client
 import json
 import os
-from typing import IO, Any
+import time
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import IO, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 from orchestration.rules.errors import BadInput, Problem
 
-DEFAULT_URL = "http://127.0.0.1:8470"
+from .connections import DEFAULT_URL, credentials, token_variable
+from .session import CURRENT
+
 ANSWER_SECONDS = 1_900  # A little more than the server gives one git command.
+PAUSES = (0.05, 0.25, 1, 2, 4)  # between the tries of a call whose answer was lost
+Answer = tuple[int, bytes]
 
 
 class Unreachable(Problem):
     code = "no_server"
 
 
-def connections_file() -> str:
-    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return os.path.join(folder, "cyclegate", "connections.json")
+class Interrupted(Unreachable):
+    """The server was there, so the call may have had its effect."""
 
 
-def saved_connections() -> dict[str, dict[str, str]]:
-    """By the repository's git folder, which its linked worktrees share."""
-    try:
-        with open(connections_file(), encoding="utf-8") as file:
-            return dict(json.load(file))
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, TypeError) as error:
-        raise BadInput(f"Cannot read {connections_file()} ({error}). Delete it, and run `cyclegate connect`.") from None
+@cache
+def operations() -> dict[str, Any]:
+    with open(os.path.join(os.path.dirname(__file__), "operations.json"), encoding="utf-8") as file:
+        return dict(json.load(file))
 
 
 class Api:
@@ -44,28 +45,36 @@ class Api:
             raise BadInput(f"{url!r} is not the address of a server. Write it as {DEFAULT_URL}.")
         if not self.token.isascii() or not self.token.isprintable():
             raise BadInput("That is not a token. Copy it again from the project's page.")
-        with open(os.path.join(os.path.dirname(__file__), "operations.json"), encoding="utf-8") as file:
-            self.operations = json.load(file)
+        self.fixed_key = ""  # an Idempotency-Key for every call, in place of one each
 
     @classmethod
     def connected(cls) -> "Api":
-        url, token = os.environ.get("CYCLEGATE_URL"), os.environ.get("CYCLEGATE_TOKEN")
-        if token:
-            return cls(url or DEFAULT_URL, token)
+        return session.api if (session := CURRENT.get()) else cls.of_this_folder()
+
+    @classmethod
+    def of_this_folder(cls, role: str = "") -> Self:
         from orchestration.git.workspace import Workspace
 
-        saved = saved_connections().get(str(Workspace(".").common_dir))
-        # A saved token goes only to the server that it was saved for.
-        if saved and (not url or url.rstrip("/") == saved["url"]):
-            return cls(saved["url"], saved["token"])
+        variable = token_variable(role)
+        if found := credentials("" if os.environ.get(variable) else str(Workspace(".").common_dir), role):
+            return cls(*found)
+        lack = f"has no token for the {role.replace('_', ' ')}" if role else "is not connected to a server"
         raise BadInput(
-            "This folder is not connected to a server. Run the `cyclegate connect` line from the project's page, "
-            "or set CYCLEGATE_URL and CYCLEGATE_TOKEN.",
+            f"This folder {lack}. Run the `cyclegate init` line from the project's page, "
+            f"or set CYCLEGATE_URL and {variable}.",
             code="not_connected",
         )
 
     def call(self, name: str, upload: IO[bytes] | None = None, **arguments: Any) -> Any:
-        operation = self.operations[name]
+        return self._answer(*self.exchange(name, upload, **arguments))
+
+    def download(self, name: str, **arguments: Any) -> bytes:
+        """For an operation that answers with a file."""
+        status, content = self.exchange(name, **arguments)
+        return content if status == 200 else self._answer(status, content)
+
+    def exchange(self, name: str, upload: IO[bytes] | None = None, **arguments: Any) -> Answer:
+        operation = operations()[name]
         path, given = operation["path"], {key: value for key, value in arguments.items() if value is not None}
         for key in [key for key in given if f"{{{key}}}" in path]:
             path = path.replace(f"{{{key}}}", quote(os.fsencode(str(given.pop(key))), safe=""))
@@ -76,21 +85,50 @@ class Api:
                 "Content-Type": "application/octet-stream",
                 "Content-Length": str(os.fstat(upload.fileno()).st_size),
             }
-        body = upload or (None if operation["method"] == "GET" else json.dumps(given).encode())
         patience = arguments["wait"] + 20 if arguments.get("wait") else ANSWER_SECONDS
-        return self._answer(*self.send(operation["method"], f"{path}?{query}", body, headers, patience))
+        method, path = operation["method"], f"{path}?{query}"
+        if upload or method == "GET":  # An upload is stored by its content.
+            return self.send(method, path, upload, headers, patience)
+        body = json.dumps(given).encode()
+        with self._key(f"{self.url} {self.token} {method} {path} ".encode() + body) as key:
+            return self._insist(method, path, body, headers | {"Idempotency-Key": key}, patience)
 
-    def send(self, method: str, path: str, body: Any, headers: dict[str, str], patience: float) -> tuple[int, bytes]:
+    def _key(self, call: bytes) -> AbstractContextManager[str]:
+        from .retries import key_for
+
+        return nullcontext(self.fixed_key) if self.fixed_key else key_for(call)
+
+    def _insist(self, *call: Any) -> Answer:
+        """Send it again while its fate is unknown. Under its key, that has no second effect."""
+        for tries, pause in enumerate(PAUSES):
+            try:
+                status, content = self.send(*call)
+                # A proxy may give up before the server does.
+                if status not in (502, 503, 504) and not (status == 409 and b'"code": "in_progress"' in content):
+                    return status, content
+            except Unreachable as error:
+                if not tries and not isinstance(error, Interrupted):
+                    raise
+            self.pause(pause)
+        raise Interrupted(
+            f"{self.url} has not said what became of this call. Run the same command again: it has no second effect."
+        )
+
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def send(self, method: str, path: str, body: Any, headers: dict[str, str], patience: float) -> Answer:
         kind = http.client.HTTPSConnection if self.address.scheme == "https" else http.client.HTTPConnection
-        connection = kind(self.address.netloc, timeout=patience)
+        connection, failure = kind(self.address.netloc, timeout=patience), Unreachable
         try:
+            connection.connect()
+            failure = Interrupted
             connection.request(method, self.address.path + path, body, headers)
             response = connection.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException) as error:
             cause = getattr(error, "strerror", None) or error
-            message = f"No Cyclegate answers at {self.url} ({cause}). Start it with `cyclegate serve`."
-            raise Unreachable(message) from None
+            raise failure(f"No Cyclegate answers at {self.url} ({cause}). Start it with `cyclegate serve`.") from None
         finally:
             connection.close()
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.formats.status import status_text
-from orchestration.formats.text import visible
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput, GitFailed, Problem
 from orchestration.rules.words import some
@@ -203,11 +202,8 @@ def issue(args: Namespace) -> int:
     found = api.call("get_issue", id=cycle_id(api, args))
     if not args.json:
         comments = [f"{comment['author']['login']}: {comment['body']}" for comment in found["comments"]]
-        print(
-            visible(
-                "\n\n".join(filter(None, (f"{found['title']} ({found['state'].lower()})", found["body"], *comments)))
-            )
-        )
+        parts = (f"{found['title']} ({found['state'].lower()})", found["body"], *comments)
+        say(args, found, "\n\n".join(filter(None, parts)))
         return PASSED
     fields = list(found) if args.json is True else args.json.split(",")
     if unknown := [field for field in fields if field not in found]:

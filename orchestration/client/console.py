@@ -3,24 +3,41 @@
 import json
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import Any, TextIO
 
 from orchestration.formats.text import visible
 from orchestration.rules.errors import BadInput
+
+from .session import CURRENT
 
 PASSED, FAILED, CANNOT_JUDGE, WAITING = 0, 1, 2, 3
 EXIT_CODES = {"accepted": PASSED, "blocked": FAILED, "waiting": WAITING}
 
 
+class Inline(str):
+    """A file's text, given where a command expects the file's name."""
+
+
+def write(text: str, stream: TextIO | None = None) -> None:
+    if session := CURRENT.get():
+        session.printed.append(text)
+    else:
+        print(text, end="", file=stream, flush=True)
+
+
 def say(args: Namespace, data: Any, text: str) -> None:
-    print(json.dumps(data) if args.json else visible(text))
+    write(f"{json.dumps(data) if args.json else visible(text)}\n")
 
 
 def complain(text: str) -> None:
-    print(visible(text), file=sys.stderr)
+    write(f"{visible(text)}\n", sys.stderr)
 
 
 def read_text(name: str) -> str:
+    if isinstance(name, Inline):
+        return name.removeprefix("\ufeff")
+    if CURRENT.get():  # Over HTTP, the file would be the server's.
+        raise BadInput("A tool takes a file's text, and not its name.")
     try:
         with open(0 if name == "-" else name, encoding="utf-8-sig") as file:
             return file.read()

@@ -13,6 +13,7 @@ from orchestration.rules.words import some
 
 from .api import Api, Unreachable
 from .console import EXIT_CODES, FAILED, PASSED, WAITING, complain, say
+from .session import CURRENT
 
 Document = dict[str, Any]
 POLL_SECONDS = 45
@@ -26,6 +27,11 @@ def cycles_on_this_branch(api: Api) -> tuple[str, list[Document]]:
     branch = here.current_branch() if here.common_dir else ""
     found = api.call("list_cycles", branch=branch, stage="all")["items"] if branch else []
     return branch, [cycle for cycle in found if cycle["stage"] not in ENDED] or found[:1]
+
+
+def open_cycle_here(api: Api) -> str | None:
+    here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ENDED]
+    return here[0]["id"] if len(here) == 1 else None
 
 
 def cycle_id(api: Api, args: Namespace) -> str:
@@ -67,6 +73,8 @@ def poll(
 ) -> Document:
     """Ask until done or out of time. The server may restart meanwhile: all that we wait for is in its database."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    if session := CURRENT.get():
+        deadline = min(deadline, session.deadline)
     away = False
     while not done(now) and (left := deadline - time.monotonic()) > 0:
         try:
@@ -75,7 +83,9 @@ def poll(
             if not away:
                 complain("The server is not answering. Still waiting.")
             away = True
-            time.sleep(min(left, 0.25))
+            (session.api.pause if session else time.sleep)(min(left, 0.25))
+    if session and not done(now):
+        session.out_of_time = True
     return now
 
 
@@ -107,6 +117,8 @@ def wait(args: Namespace) -> int:
         return cycle["decision"] is not None and cycle["decision"]["event"] > first["event"]
 
     def done(cycle: Document) -> bool:
+        if cycle["decision"] and cycle["decision"]["event"] > cycle["event"]:
+            return False  # It came while the gate was being computed, which may not show it yet.
         yours, blocked = cycle["yours"], cycle["state"] == "blocked"
         answered = cycle["decision_is_news"] and cycle["next_actor"] in AGENTS and (yours or blocked)
         due = answered or (yours and (blocked or cycle["next_actor"] == "reviewer"))
@@ -133,10 +145,8 @@ def wait(args: Namespace) -> int:
 
 def ask(args: Namespace) -> int:
     api = Api.connected()
-    if not args.id:
-        here = [cycle for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ENDED]
-        args.id = here[0]["id"] if len(here) == 1 else None
-    return after_asking(api, api.call("ask", question=args.question, options=args.option, cycle=args.id), args)
+    cycle = args.id or open_cycle_here(api)
+    return after_asking(api, api.call("ask", question=args.question, options=args.option, cycle=cycle), args)
 
 
 def after_asking(api: Api, request: Document, args: Namespace) -> int:
@@ -150,13 +160,17 @@ def after_asking(api: Api, request: Document, args: Namespace) -> int:
     return PASSED
 
 
-def _wait_for_answer(api: Api, request: Document, args: Namespace) -> int:
-    request = poll(
+def until_answered(api: Api, request: Document, timeout: float | None) -> Document:
+    return poll(
         request,
         lambda now: now["state"] != "open",
         lambda now, wait: api.call("get_request", id=now["id"], wait=wait),
-        args.timeout,
+        timeout,
     )
+
+
+def _wait_for_answer(api: Api, request: Document, args: Namespace) -> int:
+    request = until_answered(api, request, args.timeout)
     if request["state"] == "open":
         say(
             args,

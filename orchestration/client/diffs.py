@@ -1,13 +1,12 @@
 """`cyclegate diff`: the judged change as a patch."""
 
-import sys
 from argparse import Namespace
 
 from orchestration.formats.text import visible
 from orchestration.rules.words import some
 
 from .api import Api
-from .console import PASSED, complain, say
+from .console import PASSED, complain, say, write
 from .cycles import cycle_id
 
 
@@ -19,7 +18,7 @@ def diff(args: Namespace) -> int:
         return PASSED
     # A CR before a line feed hides nothing, and the patch would not apply without it.
     shown = "\r\n".join(map(visible, found["patch"].split("\r\n")))
-    sys.stdout.write(shown)
+    write(shown)
     if shown != found["patch"]:
         complain("note: invisible characters are printed as their code points; --json has the exact text")
     if found["binary"] and not args.text:

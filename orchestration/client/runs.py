@@ -10,7 +10,7 @@ from orchestration.rules.tally import described
 from orchestration.rules.words import count, duration, short
 
 from .api import Api
-from .console import PASSED, say
+from .console import PASSED, say, write
 from .cycles import Document, cycle_id, report, wait_for_runs
 
 
@@ -30,12 +30,12 @@ def log(args: Namespace) -> int:
         return PASSED
     for run in checks:
         where = f" in {run['directory']}" if run["directory"] else ""
-        print(ansi.plain(f"== run {run['id']} at {short(run['commit'])}{where}, attempt {run['attempt']}"))
+        write(ansi.plain(f"== run {run['id']} at {short(run['commit'])}{where}, attempt {run['attempt']}\n"))
         for text in _output(api, run, args.follow):
-            print(text, end="", flush=True)
+            write(text)
         if args.follow:
             run = next(now for now in api.call("list_runs", id=key)["items"] if now["id"] == run["id"])
-        print(ansi.plain(_ending(run)))
+        write(ansi.plain(_ending(run)) + "\n")
     return PASSED
 
 

@@ -1,16 +1,14 @@
 """Connecting a repository to a server, and making git ask the gate."""
 
-import json
-import os
 import shlex
 import sys
-import tempfile
 from argparse import Namespace
 
 from orchestration.git.workspace import Workspace
-from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.errors import Refused
 
-from .api import Api, connections_file, saved_connections
+from .api import Api
+from .connections import save_connection, saved_connections
 from .console import PASSED, say
 
 MARK = "# Installed by `cyclegate install-hook`."
@@ -20,15 +18,9 @@ def connect(args: Namespace) -> int:
     here = Workspace(".").required()
     api = Api(args.url, args.token or sys.stdin.readline())
     project = api.call("list_projects")["items"][0]
-    connections = saved_connections() | {str(here.common_dir): {"url": api.url, "token": api.token}}
-    folder = os.path.dirname(connections_file())
-    try:
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # readable by its owner alone
-            json.dump(connections, file, indent=2)
-        os.replace(file.name, connections_file())
-    except OSError as error:
-        raise BadInput(f"Cannot write {connections_file()}: {error.strerror}. Set CYCLEGATE_TOKEN instead.") from None
+    earlier = saved_connections().get(str(here.common_dir), {})
+    kept = earlier if earlier.get("url") == api.url else {}  # the reviewer's and the judge's tokens
+    save_connection(str(here.common_dir), kept | {"url": api.url, "token": api.token})
     text = f"connected to {project['slug']} at {api.url}\nnext: `cyclegate open \"Title\" --boundary 'src/**' --switch`"
     say(args, {"project": project["slug"], "url": api.url}, text)
     return PASSED

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Self
@@ -15,15 +16,24 @@ from orchestration.rules.errors import BadInput
 from .compare import raw_changes
 from .repo import CYCLEGATE, Author, Repo, check_revision, join0, split0
 
+# Where relative paths start. None while the server runs a command for a remote caller, whose files it does not have.
+FOLDER: ContextVar[str | None] = ContextVar("folder", default=".")
+
 
 class Workspace(Repo):
     """Unlike the server, the CLI runs git as its user has it set up: their ignore rules and their filters apply."""
+
+    def __init__(self, path: Path | str):
+        folder = FOLDER.get()
+        super().__init__(os.devnull if folder is None else Path(folder, path))
 
     def base_environment(self) -> dict[str, str]:
         return dict(os.environ)
 
     @cached_property
     def common_dir(self) -> Path | None:
+        if FOLDER.get() is None:
+            return None
         result = self.run("rev-parse", "--path-format=absolute", "--git-common-dir", ok=(0, 128))
         return None if result.returncode else Path(os.fsdecode(result.stdout.removesuffix(b"\n"))).resolve()
 

@@ -111,6 +111,7 @@ class Migration(migrations.Migration):
                 ("fingerprint", models.CharField(max_length=64)),
                 ("status", models.PositiveSmallIntegerField(null=True)),
                 ("sealed_body", models.TextField(blank=True)),
+                ("event", models.PositiveBigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
             ],
         ),

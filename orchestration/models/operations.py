@@ -58,4 +58,5 @@ class Replay(models.Model):
     fingerprint = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField(null=True)
     sealed_body = models.TextField(blank=True)
+    event = models.PositiveBigIntegerField(default=0)  # for the key `auto`: the last one that the call recorded
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

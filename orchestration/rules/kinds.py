@@ -19,6 +19,7 @@ ACCEPT = "accept"
 QUESTION = "question"
 ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
 COMMITS = "commits"
+PERMISSION = "permission"  # for one tool call of an agent's client
 
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
 YES_OR_NO = {"approve": "Approve", "reject": "Reject"}
@@ -57,6 +58,12 @@ KINDS = {
         moves_gate=True,
     ),
     COMMITS: Kind("push", "let a push through"),
+    PERMISSION: Kind(
+        "tool call",
+        "allow a tool call",
+        {"approve": "Allow once", "reject": "Deny"},
+        {"approve": "allowed", "reject": "denied"},
+    ),
 }
 
 

@@ -14,6 +14,7 @@ from django.core.wsgi import get_wsgi_application
 
 from orchestration.queries.history import WAIT_HEADER
 
+from . import mcp
 from .watcher import Watcher
 
 Message = dict[str, Any]
@@ -29,7 +30,9 @@ class Front:
         self.closing = asyncio.Event()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["method"] == "GET" and b"wait=" in scope["query_string"]:
+        if scope["path"].rstrip("/") == "/mcp":
+            await mcp.serve(self, scope, receive, send)
+        elif scope["method"] == "GET" and b"wait=" in scope["query_string"]:
             for message in await self._wait(scope, receive):
                 await send(message)
         else:

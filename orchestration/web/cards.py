@@ -1,5 +1,6 @@
 """A request as a card: what its kind shows, and what was typed into it."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,11 @@ def _strays(request: Request) -> dict[str, Any]:
 def _escalation(request: Request) -> dict[str, Any]:
     assert request.cycle
     return {"value": request.cycle.brief.contract.get(request.axis, "")}
+
+
+def _permission(request: Request) -> dict[str, Any]:
+    given = request.detail["input"].items()
+    return {"arguments": [(name, value if isinstance(value, str) else json.dumps(value)) for name, value in given]}
 
 
 def _plan(request: Request) -> dict[str, Any]:
@@ -118,4 +124,5 @@ CONTEXT: dict[str, Callable[[Request], dict[str, Any]]] = {
     kinds.ACCEPT: _accept,
     kinds.ESCALATION: _escalation,
     kinds.COMMITS: _strays,
+    kinds.PERMISSION: _permission,
 }

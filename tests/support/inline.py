@@ -74,10 +74,8 @@ def transport(worker):
             assert worker.messages or "wait=45" not in path, "The command would wait for ever."
             worker.drain()
         data = body.read() if hasattr(body, "read") else body or b""
-        authorization = {"Authorization": headers["Authorization"]}
-        response = Client(HTTP_HOST="127.0.0.1").generic(
-            method, path, data, headers["Content-Type"], headers=authorization
-        )
+        others = {name: value for name, value in headers.items() if not name.startswith("Content-")}
+        response = Client(HTTP_HOST="127.0.0.1").generic(method, path, data, headers["Content-Type"], headers=others)
         return response.status_code, response.content
 
     return send

@@ -3,7 +3,7 @@
 import argparse
 from functools import cache
 
-from . import briefs, delivery, offline, server, work
+from . import agents, briefs, delivery, offline, server, work
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -24,6 +24,7 @@ def parser() -> Parser:
     group = top.add_subparsers(metavar="COMMAND")
     families = (
         server.server_commands,
+        agents.agent_commands,
         briefs.brief_commands,
         briefs.contract_commands,
         work.work_commands,
@@ -35,3 +36,11 @@ def parser() -> Parser:
     for add_commands in families:
         add_commands(group)
     return top
+
+
+def subcommand(words: str) -> argparse.ArgumentParser:
+    """The parser of `status`, or of `issue view`."""
+    found: argparse.ArgumentParser = parser()
+    for word in words.split():
+        found = next(each for each in found._actions if isinstance(each, argparse._SubParsersAction)).choices[word]
+    return found

@@ -1,0 +1,74 @@
+"""Tools for doing the work, and for ending it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from orchestration.git.workspace import FOLDER
+from orchestration.rules.roles import READERS
+
+from ..console import Inline
+from .base import WAIT_SECONDS, Cycle, Timeout, run, tool
+
+
+@tool("writer", local=("uncommitted", "directory"), then="`wait`")
+def submit(
+    cycle: Cycle = "",
+    summary: Annotated[str, Field(description="What you did. It is shown as your claim.")] = "",
+    exit_code: Annotated[int | None, Field(description="What the verification command gave when you ran it.")] = None,
+    report: Annotated[
+        str, Field(description="For the full path: Markdown with Conclusion, Findings, Verified, Not covered, Skipped.")
+    ] = "",
+    fixed: Annotated[tuple[int, ...], Field(description="The findings that this repairs.")] = (),
+    commit: Annotated[str, Field(description="Default: the tip of the cycle's branch.")] = "",
+    uncommitted: Annotated[bool, Field(description="Submit the working tree as it is.")] = False,
+    directory: Annotated[str, Field(description="Your worktree, if the session started elsewhere.")] = "",
+    timeout: Timeout = WAIT_SECONDS,
+) -> str:
+    """Offer committed work as done. The server runs the checks itself, and this returns the gate when they end."""
+    if directory:
+        FOLDER.set(directory)
+    claims = {"summary": summary, "exit_code": exit_code, "report": Inline(report), "fixed": list(fixed)}
+    return run("submit", id=cycle, commit=commit, uncommitted=uncommitted, wait=True, timeout=timeout, **claims)
+
+
+@tool(*READERS, then="go on as the operator said")
+def ask(
+    question: str,
+    options: Annotated[tuple[str, ...], Field(description="Possible answers, your recommendation first.")] = (),
+    axis: Annotated[str, Field(description="For an unpinned or unworkable contract row. The answer pins it.")] = "",
+    to: Annotated[Literal["operator", "coordinator"], Field(description="For a contract owner.")] = "operator",
+    cycle: Cycle = "",
+    timeout: Timeout = WAIT_SECONDS,
+) -> str:
+    """Put a question in the operator's queue, and wait for the answer. Ask everything at once."""
+    asking = {"question": question, "option": list(options), "id": cycle, "wait": True, "timeout": timeout}
+    return run("escalate", axis=axis, to=to, **asking) if axis else run("ask", **asking)
+
+
+@tool("writer", then="`wait`")
+def exception(
+    cycle: Cycle = "",
+    *,
+    reason: str,
+    widen: Annotated[str, Field(description="Globs to add to the boundary, separated by commas.")] = "",
+    waive: Annotated[str, Field(description="The key of a requirement that fails.")] = "",
+) -> str:
+    """Ask the operator for a wider boundary or for a waiver. Only a person can grant either."""
+    return run("exception", id=cycle, reason=reason, widen=widen, waive=waive)
+
+
+@tool("writer", "coordinator", repeatable=True, then="`status`")
+def act(
+    what: Literal["land", "rerun", "stop", "hold", "cancel"],
+    cycle: Cycle = "",
+    reason: Annotated[str, Field(description="For hold and cancel.")] = "",
+    timeout: Timeout = WAIT_SECONDS,
+) -> str:
+    """land: put accepted work on the target branch. rerun, stop: repeat or cancel the checks. hold, cancel: for a
+    coordinator, halt the cycle."""
+    if what == "rerun":
+        return run("rerun", id=cycle, wait=True, timeout=timeout)
+    if what == "land":
+        return run("land", id=cycle, timeout=timeout)
+    return run(what, id=cycle, **({} if what == "stop" else {"reason": reason}))
