@@ -97,7 +97,15 @@ class Bench:
             f"/projects/shop/cycles/1/{tab}/"
             for tab in ("brief", "contract", "prompts", "diff", "checks", "review", "timeline")
         )
-        lists = ("/", "/desk/", "/records/", "/cycles/", "/cycles/?q=work+99&stage=all", "/decided/", "/mail/")
+        lists = (
+            "/",
+            "/desk/",
+            "/records/",
+            "/cycles/",
+            "/cycles/?q=work+99&stage=all",
+            "/decided/",
+            "/settings/deliveries/",
+        )
         for path in (*lists, *tabs, "/cycles/new/", "/projects/shop/", "/settings/", "/api/v1/cycles"):
             get = self.operator.http.get
             report("page", path, median_ms(lambda get=get, path=path: get(path).raise_for_status(), 30), 50)

@@ -11,6 +11,7 @@ from orchestration.client.api import Api
 from orchestration.workers import sandbox
 
 from .support import inline, needs
+from .support.mail import later, mails, smtp  # noqa: F401  (fixtures)
 from .support.repos import GIT_ENV, Repository
 from .support.server import Server
 

@@ -57,7 +57,10 @@ def test_the_whole_journey(new_server, repo):
             assert finished(agent("prompt", "1")).code == 1
             waiting = agent("wait", "1")
             (recipients, mail) = eventually(lambda: mailbox.received)[0]
-            assert recipients == ["operator@example.org"] and "Approve a plan" in mail["Subject"]
+            assert (
+                recipients == ["operator@example.org"]
+                and "You need to approve a plan" in mail.get_body(["plain"]).get_content()
+            )
             page.goto(re.search(r"http[^\s>)]+/requests/\d+/", mail.get_body(["plain"]).get_content())[0])
             page.get_by_label("Note").fill("Keep it small")
             press(page, "Approve")
@@ -177,7 +180,7 @@ def test_every_page_of_the_demo_is_accessible(server, scheme, width):
                 "/desk/",
                 "/decided/",
                 "/cycles/",
-                "/mail/",
+                "/settings/deliveries/",
                 "/settings/",
                 "/manual/",
                 "/manual/cli.md",

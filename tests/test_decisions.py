@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import get_resolver
 
 from orchestration.actions import requests
-from orchestration.models import Decision, Event, Mail, Project, Request, Run, Token, Waiver
+from orchestration.models import Decision, Event, Notice, Project, Request, Run, Token, Waiver
 from orchestration.rules.roles import ROLES, Actor
 
 from .support.inline import Agent
@@ -49,7 +49,7 @@ def test_a_failure_goes_back_to_the_agent_and_not_to_the_queue(agent, operator, 
     assert "next: writer: undo the change to core/auth.py" in result.out
     assert "src/app.py:1:BROKEN" in agent.log()
     assert operator.queue() == []
-    assert not Mail.objects.exists()
+    assert not Notice.objects.exists()
 
 
 def test_reindenting_one_line_loses_the_acceptance(agent, operator, repo):
@@ -172,14 +172,15 @@ def test_the_full_path_waits_for_the_plan_before_dispatch(agent, operator):
     assert agent.run("prompt", "--role", "writer").code == 0
 
 
-def test_an_unpinned_row_blocks_dispatch_and_tells_the_operator(agent, operator, tmp_path):
+def test_an_unpinned_row_blocks_dispatch_and_tells_the_operator(agent, operator, worker, tmp_path):
     (tmp_path / "brief.yaml").write_text("contract:\n  language: α decides\n")
     agent.open("-f", tmp_path / "brief.yaml")
     refused = agent.run("prompt")
     assert refused.code == 1 and "not pinned: Language" in refused.err
     assert agent.status().gate["contract"] == "fail"
     assert "pin every contract row" in operator.page("/")
-    assert "Unblock a cycle" in Mail.objects.get().subject
+    worker.sweep()
+    assert "You need to unblock a cycle" in operator.page("/settings/deliveries/")
 
 
 @pytest.mark.parametrize("outcome", ["reject", "revise"])
@@ -265,7 +266,7 @@ def test_no_address_lets_an_agent_decide_waive_confirm_or_write_a_result(agent, 
             for body in bodies if method != "GET" else [{}]:
                 response = getattr(client, method.lower())(path, body, content_type="application/json")
                 assert response.status_code < 500 or path == "/healthz"
-                if not path.startswith(("/api/", "/login/", "/healthz")):
+                if not path.startswith(("/api/", "/login/", "/healthz", "/unsubscribe/")):
                     assert response.status_code in (302, 405), path
     assert state() == before
     refused = client.post("/api/v1/decisions", bodies[0], content_type="application/json")
@@ -282,17 +283,13 @@ def test_a_token_keeps_to_its_roles_and_its_project(agent, operator, connect, re
     assert "revoked" in agent.run("status").err
 
 
-def test_following_every_link_changes_nothing(agent, operator):
+def test_fetching_every_address_changes_nothing(agent, operator):
     agent.work(WORK)
     agent.run("ask", "Which?")
-    links = [link for mail in Mail.objects.all() for link in re.findall(r'href="http://[^/]+([^"]+)"', mail.html)]
-    assert len(links) == 2
     events = Event.objects.count()
-    for path in [*links, *every_address(operator.queue()[0])]:
+    for path in every_address(operator.queue()[0]):
         for method in ("GET", "HEAD"):
             operator.send(method, path)
-    for link in links:
-        assert Client(HTTP_HOST="127.0.0.1").get(link).url == f"/login/?next={link}"
     assert Event.objects.count() == events and not Decision.objects.exists()
 
 

@@ -2,14 +2,7 @@
 
 import re
 
-import pytest
-from django.core import mail as outbox
-from django.utils import timezone
-
-from orchestration.models import Mail
-
 from .support.diffs import lines_of, patch_of, paths, rows
-from .support.servers import Mailbox
 
 PAYLOAD = (
     '<button hx-post="/decide/" hx-trigger="load">Approve</button><svg onload=alert(1)>'
@@ -39,7 +32,7 @@ def test_odd_names_get_their_own_diff(agent, operator):
     assert shown == ["bracket", "plain", "accent", "\\xff"]
 
 
-def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator, repo):
+def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator, worker, repo):
     text = "a = 1\x0cb = 2\nc = '\u2028\r'\nadmin\u202e = 1\u200b\r\nlast = 4"
     agent.work({"src/a.py": text, "src/\u202eyp.txt": "x\n"}, title="Tidy\u202e up")
     fragment = lines_of(operator, "src/a.py")
@@ -47,7 +40,8 @@ def test_hidden_characters_are_marked_and_line_numbers_are_gits(agent, operator,
     assert [row[2:] for row in rows(fragment)][2:4] == [("3", "admin⟨U+202E⟩ = 1⟨U+200B⟩⟨CR⟩"), ("4", "last = 4")]
     assert "No newline at end of file" in fragment
     assert repo.git("grep", "-n", "last") == "src/a.py:4:last = 4"
-    for path in ("/", "/cycles/", "/projects/shop/cycles/1/", "/mail/"):
+    worker.sweep()
+    for path in ("/", "/cycles/", "/projects/shop/cycles/1/", "/settings/deliveries/"):
         page = operator.page(path)
         assert "⟨U+202E⟩" in page and "\u202e" not in page
 
@@ -88,50 +82,15 @@ def test_a_payload_in_every_agent_field_is_inert_text(connect, operator, worker,
     agent.run("exception", "--waive", "boundary", "--reason", PAYLOAD)
     agent.run("ask", f"{PAYLOAD}\n\n{PAYLOAD}", "--option", PAYLOAD)
     agent.run("open", PAYLOAD, "--verify", PAYLOAD, "--plan", PAYLOAD)
+    worker.sweep()
     tabs = [
         f"/projects/shop/cycles/{cycle}/{tab}/"
         for cycle in "12"
         for tab in ("brief", "prompts", "diff", "checks", "timeline", "edit")
     ]
-    pages = [operator.page(path) for path in ("/", "/cycles/", "/mail/", "/projects/shop/", *tabs)]
-    for page in [
-        *pages,
-        lines_of(operator, name),
-        *Mail.objects.values_list("html", flat=True),
-    ]:
+    pages = [operator.page(path) for path in ("/", "/cycles/", "/settings/deliveries/", "/projects/shop/", *tabs)]
+    for page in [*pages, lines_of(operator, name)]:
         assert not re.search(r'<svg|<i>|<button hx-post|<img[^>]*evil|href="javascript', page)
     assert all("&lt;button" in page for page in pages)
     for command in ("status", "log", "brief", "list"):
         assert "\x1b" not in agent.run(command).out
-
-
-@pytest.fixture
-def smtp(settings):
-    mailbox = Mailbox()
-    settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mailbox.port
-    return mailbox
-
-
-def test_a_title_cannot_add_a_recipient(agent, smtp):
-    with smtp.running():
-        agent.work({"src/new.py": "x = 1\n"}, title="Fix\r\nBcc: thief@evil.example\r\n\r\n" + "long " * 100)
-    ((recipients, message),) = smtp.received
-    assert (recipients, message["Bcc"]) == (["operator@example.org"], None)
-    subject = message["Subject"].strip()  # A long header is folded, and may start on its second line.
-    assert subject.startswith("[shop 1] Accept a change: Fix Bcc:") and len(subject) <= 150
-    assert "checking" not in message.get_body(["plain"]).get_content()
-
-
-def test_mail_waits_in_the_outbox_while_the_server_is_down(agent, operator, worker, smtp):
-    agent.run("ask", "Which?"), worker.drain()
-    assert "retrying" in operator.page("/mail/")
-    with smtp.running():
-        Mail.objects.update(due_at=timezone.now())
-        worker.sweep(), worker.sweep()
-    assert (len(smtp.received), Mail.objects.get().state) == (1, "sent")
-
-
-def test_without_a_mail_server_it_is_kept_to_be_read(agent, operator, worker):
-    agent.run("ask", "Which queue?"), worker.sweep()
-    assert "You need to answer a question" in operator.page("/mail/") and outbox.outbox == []

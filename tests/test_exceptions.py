@@ -1,6 +1,6 @@
 """How far a waiver reaches, and asking for one while the target moves."""
 
-from orchestration.models import Mail, Run
+from orchestration.models import Notice, Run
 
 from .support.stories import WORK, accept
 
@@ -39,9 +39,9 @@ def test_an_exception_asked_after_acceptance_reaches_the_operator(agent, operato
     repo.commit_on("main", {"src/theirs.py": "BROKEN\n"})
     worker.sweep()
     assert "also fails on the target" in agent.status().reason("verify")
-    mails = Mail.objects.count()
+    mails = Notice.objects.count()
     assert agent.run("exception", "--waive", "verify", "--reason", "main is broken").code == 0
-    assert operator.queue() or Mail.objects.count() > mails, agent.status().json["next"]
+    assert operator.queue() or Notice.objects.count() > mails, agent.status().json["next"]
 
 
 def test_an_exception_can_be_granted_while_the_target_is_rechecked(agent, operator, worker, repo):

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestration.actions import landing
-from orchestration.models import Cycle, Decision, Mail, Run, Stray
+from orchestration.models import Cycle, Decision, Notice, Run, Stray
 
 from .support.repos import Repository
 from .support.servers import git_host
@@ -31,7 +31,7 @@ def test_accept_and_land_is_the_one_decision_of_a_routine_cycle(agent, operator,
     operator.post("/decide/", {"do": f"land:{request['id']}", f"subject-{request['id']}": request["subject"]})
     worker.drain()
     assert (repo.tip("main"), agent.status().json["stage"], agent.status().code) == (head, "landed", 0)
-    assert (Decision.objects.count(), Mail.objects.count(), Stray.objects.count()) == (1, 1, 0)
+    assert (Decision.objects.count(), Notice.objects.count(), Stray.objects.count()) == (1, 1, 0)
     assert "has landed" in agent.run("submit").err
 
 
@@ -80,14 +80,15 @@ def test_unrelated_uncommitted_files_survive(accepted, agent, repo):
 
 
 @pytest.mark.parametrize("mine", ["src/app.py", "src/new.py", "src/local.cfg", "src/deep", "src/new.py/inside"])
-def test_overlapping_files_stop_it_by_name_even_ignored_ones(accepted, agent, repo, mine):
+def test_overlapping_files_stop_it_by_name_even_ignored_ones(accepted, agent, operator, worker, repo, mine):
     accepted({**WORK, "src/app.py": "new\n", "src/local.cfg": "theirs\n", "src/deep/file.py": "x\n"})
     repo.write({".git/info/exclude": "*.cfg\ndeep\ninside\n", mine: "mine\n"})
     tip = repo.tip()
     refused = agent.run("land", "1")
     assert refused.code == 1 and f"overlap with this cycle: {mine.removesuffix('/inside')}" in refused.out
     assert (repo.tip(), repo.read(mine)) == (tip, "mine\n")
-    assert "Clear the way" in Mail.objects.latest("id").subject
+    worker.sweep()
+    assert "You need to clear the way" in operator.page("/settings/deliveries/")
 
     repo.git("clean", "-fdx"), repo.git("checkout", ".")
     assert agent.run("land", "1").code == 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestration.models import Cycle, Event, Mail, RecordedCycle, RecordIndex, Request, Run
+from orchestration.models import Cycle, Event, Notice, RecordedCycle, RecordIndex, Request, Run
 
 from .support.inline import Agent, cli
 from .support.records import filed, record_history, scaffold, work_on_branch
@@ -119,7 +119,7 @@ def test_it_shows_progress_and_asks_nobody_anything(repo, ranges, operator, work
     worker.drain()
     assert "3 recorded cycles" in operator.page("/projects/shop/record-index/")
     assert listed(operator) == ["9", "8", "7"]
-    assert not any(model.objects.exists() for model in (Cycle, Run, Request, Mail))
+    assert not any(model.objects.exists() for model in (Cycle, Run, Request, Notice))
 
 
 def test_reading_twice_changes_nothing(repo, ranges, agent, operator, worker):

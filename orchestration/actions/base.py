@@ -47,13 +47,13 @@ def withdraw(requests: QuerySet[Request]) -> None:
         record(CYCLEGATE, "request.withdrawn", f"withdrew request {request.pk}", about, request=request.pk)
 
 
-def enqueue(task: str, row: int) -> None:
+def enqueue(task: str, *row: int) -> None:
     """Send a task after commit. The row is the truth: if this message is lost, the sweep sends another."""
 
     def send() -> None:
         try:
-            current_app.send_task(task, args=[row], retry=False)
+            current_app.send_task(task, args=list(row), retry=False)
         except Exception as error:
-            log.warning("The broker did not take %s for row %s, so the sweep will send it: %s", task, row, error)
+            log.warning("The broker did not take %s %s, so the sweep will send it: %s", task, row, error)
 
     transaction.on_commit(send)

@@ -7,13 +7,13 @@ from django.utils import timezone
 
 from orchestration.models import Cycle, Request
 from orchestration.queries.access import whole_cycles
-from orchestration.queries.cycles import strays_beside
+from orchestration.queries.cycles import is_stuck, strays_beside
 from orchestration.queries.gate import facts_for, pleas_of, verdict_for
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
-from orchestration.rules.requirement import OPERATOR, WRITER, Requirement, Status
+from orchestration.rules.requirement import WRITER, Requirement, Status
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED, Verdict, alone, judge
 from orchestration.rules.words import short
@@ -101,16 +101,10 @@ def _settle(cycle: Cycle) -> Verdict:
     cycle.changed_at = timezone.now()
     cycle.save()
     if was != (cycle.stage, cycle.next_actor, cycle.next_action) and is_stuck(cycle):
-        mail.stuck(cycle, verdict)
+        mail.stuck(cycle)
     if cycle.project.github and not cycle.whole and cycle.submissions.exists():
         github.publish_later(cycle)
     return verdict
-
-
-def is_stuck(cycle: Cycle) -> bool:
-    """Only a person can move it, and no request says so."""
-    told = (*CLOSED, "held", "planning") if cycle.whole else (*CLOSED, "held")
-    return cycle.blocked and cycle.next_actor == OPERATOR and cycle.stage not in told
 
 
 def mark_landed(cycle: Cycle, start: str, end: str, gate: list[Requirement], *, green: bool) -> None:
@@ -160,7 +154,7 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
         wanted.save()
         record(CYCLEGATE, "request.opened", wanted.about.gate_asks, cycle, request=wanted.pk, subject=wanted.subject)
         if not reworded:
-            mail.request_opened(wanted, verdict)
+            mail.request_opened(wanted)
 
 
 def _wanted(cycle: Cycle, verdict: Verdict, waiting: list[Request]) -> Request:

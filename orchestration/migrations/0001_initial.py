@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -8,6 +10,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("auth", "0012_alter_user_first_name_max_length"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -48,23 +51,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Mail",
+            name="Preferences",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("recipient", models.TextField(blank=True)),
-                ("subject", models.TextField()),
-                ("text", models.TextField()),
-                ("html", models.TextField()),
                 (
-                    "state",
-                    models.CharField(
-                        choices=[("queued", "Queued"), ("sent", "Sent"), ("kept", "Kept")], db_index=True, max_length=8
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="preferences",
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-                ("attempts", models.PositiveIntegerField(default=0)),
-                ("problem", models.TextField(blank=True)),
-                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("mail", models.BooleanField(default=True)),
+                ("muted_topics", models.JSONField(default=list)),
+                ("muted_projects", models.JSONField(default=list)),
+                ("gap_minutes", models.PositiveSmallIntegerField(default=5)),
+                ("remind_hours", models.PositiveSmallIntegerField(default=24)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("quiet_from", models.TimeField(null=True)),
+                ("quiet_until", models.TimeField(null=True)),
+                ("quiet_weekends", models.BooleanField(default=False)),
+                ("reminded_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -188,6 +196,49 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("request.opened", "Request"),
+                            ("cycle.stuck", "Stuck"),
+                            ("landing.stopped", "Not Landed"),
+                            ("alert.raised", "Alert"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("key", models.CharField(max_length=80)),
+                ("need", models.TextField(blank=True)),
+                ("text", models.TextField(blank=True)),
+                ("path", models.TextField(blank=True)),
+                ("spread", models.BooleanField(default=False)),
+                ("over", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Overlap",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -226,6 +277,59 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="RangeCorrection",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("base", models.CharField(max_length=64)),
+                ("head", models.CharField(max_length=64)),
+                ("by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="range_corrections",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RecordedCycle",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("number", models.PositiveIntegerField()),
+                ("location", models.TextField()),
+                ("branch", models.TextField(blank=True)),
+                ("files", models.JSONField()),
+                ("state", models.CharField(max_length=16)),
+                ("title", models.TextField()),
+                ("progress", models.CharField(max_length=32)),
+                ("contract", models.JSONField(null=True)),
+                ("verdict", models.CharField(max_length=32)),
+                ("review_rounds", models.PositiveIntegerField()),
+                ("finding_count", models.PositiveIntegerField()),
+                ("unreadable", models.PositiveIntegerField()),
+                ("words", models.TextField()),
+                ("base", models.CharField(blank=True, max_length=64)),
+                ("head", models.CharField(blank=True, max_length=64)),
+                ("rule", models.CharField(blank=True, max_length=16)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="recorded_cycles",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-number", "-key", "project_id"],
+            },
         ),
         migrations.CreateModel(
             name="RecordIndex",
@@ -854,6 +958,87 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "style",
+                    models.CharField(choices=[("slack", "Slack-compatible"), ("signed", "Signed JSON")], max_length=8),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("host", models.TextField()),
+                ("sealed_url", models.TextField()),
+                ("sealed_secret", models.TextField(blank=True)),
+                ("gone", models.BooleanField(default=False)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("channel", models.CharField(max_length=32)),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[("news", "News"), ("reminder", "Reminder"), ("test", "Test")],
+                        default="news",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("queued", "Queued"), ("sent", "Sent"), ("kept", "Kept"), ("failed", "Failed")],
+                        default="queued",
+                        max_length=8,
+                    ),
+                ),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("problem", models.TextField(blank=True)),
+                ("subject", models.TextField(blank=True)),
+                ("text", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("notices", models.ManyToManyField(related_name="+", to="orchestration.notice")),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "webhook",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notifications",
+                        to="orchestration.webhook",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Finding",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -893,121 +1078,21 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("cycle", "number"), name="one_finding_a_number")],
             },
         ),
-        migrations.CreateModel(
-            name="RangeCorrection",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField()),
-                ("base", models.CharField(max_length=64)),
-                ("head", models.CharField(max_length=64)),
-                ("by", models.TextField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="range_corrections",
-                        to="orchestration.project",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("project", "key"), name="one_correction_an_id")],
-            },
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("spread", False)), fields=["id"], name="notices_to_spread"),
         ),
-        migrations.CreateModel(
-            name="RecordedCycle",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField()),
-                ("number", models.PositiveIntegerField()),
-                ("location", models.TextField()),
-                ("branch", models.TextField(blank=True)),
-                ("files", models.JSONField()),
-                ("state", models.CharField(max_length=16)),
-                ("title", models.TextField()),
-                ("progress", models.CharField(max_length=32)),
-                ("contract", models.JSONField(null=True)),
-                ("verdict", models.CharField(max_length=32)),
-                ("review_rounds", models.PositiveIntegerField()),
-                ("finding_count", models.PositiveIntegerField()),
-                ("unreadable", models.PositiveIntegerField()),
-                ("words", models.TextField()),
-                ("base", models.CharField(blank=True, max_length=64)),
-                ("head", models.CharField(blank=True, max_length=64)),
-                ("rule", models.CharField(blank=True, max_length=16)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="recorded_cycles",
-                        to="orchestration.project",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-number", "-key", "project_id"],
-                "constraints": [models.UniqueConstraint(fields=("project", "key"), name="one_recorded_cycle_an_id")],
-            },
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("over", False)), fields=["key"], name="notices_that_stand"),
         ),
-        migrations.CreateModel(
-            name="Notice",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("request.opened", "Request"),
-                            ("cycle.stuck", "Stuck"),
-                            ("landing.stopped", "Not Landed"),
-                            ("alert.raised", "Alert"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("key", models.CharField(max_length=80)),
-                ("need", models.TextField(blank=True)),
-                ("text", models.TextField(blank=True)),
-                ("path", models.TextField(blank=True)),
-                ("spread", models.BooleanField(default=False)),
-                ("over", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "cycle",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="orchestration.cycle",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="orchestration.project",
-                    ),
-                ),
-                (
-                    "request",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="orchestration.request",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-                "indexes": [
-                    models.Index(condition=models.Q(("spread", False)), fields=["id"], name="notices_to_spread"),
-                    models.Index(condition=models.Q(("over", False)), fields=["key"], name="notices_that_stand"),
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="rangecorrection",
+            constraint=models.UniqueConstraint(fields=("project", "key"), name="one_correction_an_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="recordedcycle",
+            constraint=models.UniqueConstraint(fields=("project", "key"), name="one_recorded_cycle_an_id"),
         ),
         migrations.AddConstraint(
             model_name="revision",
@@ -1093,5 +1178,13 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("reason", ""), _negated=True), name="a_waiver_has_a_reason"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(fields=["state", "due_at"], name="orchestrati_state_3220d3_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="notification",
+            index=models.Index(fields=["channel", "sent_at"], name="orchestrati_channel_e57939_idx"),
         ),
     ]

@@ -4,8 +4,8 @@ from .cycles import Cycle, Overlap, Revision, Submission
 from .history import ChainHead, Event
 from .issues import IssueLink
 from .ledger import Dispatch, Mark, Task
-from .notifications import Notice
-from .operations import Heartbeat, Mail, Publication, Replay
+from .notifications import Notice, Notification, Preferences, Webhook
+from .operations import Heartbeat, Publication, Replay
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Decision, Plea, Request, Waiver
@@ -23,11 +23,12 @@ __all__ = [
     "IssueLink",
     "ItemVerdict",
     "LogChunk",
-    "Mail",
     "Mark",
     "Notice",
+    "Notification",
     "Overlap",
     "Plea",
+    "Preferences",
     "Project",
     "Publication",
     "RangeCorrection",
@@ -44,4 +45,5 @@ __all__ = [
     "Token",
     "Viewed",
     "Waiver",
+    "Webhook",
 ]

@@ -6,25 +6,6 @@ from django.utils import timezone
 from .cycles import Cycle
 
 
-class Mail(models.Model):
-    """The outbox. A mail is written with the change that it reports, and sent afterwards."""
-
-    class State(models.TextChoices):
-        QUEUED = "queued"
-        SENT = "sent"
-        KEPT = "kept"  # There is no mail server, or no address.
-
-    recipient = models.TextField(blank=True)
-    subject = models.TextField()
-    text = models.TextField()
-    html = models.TextField()
-    state = models.CharField(max_length=8, choices=State, db_index=True)
-    attempts = models.PositiveIntegerField(default=0)
-    problem = models.TextField(blank=True)
-    due_at = models.DateTimeField(default=timezone.now)
-    created_at = models.DateTimeField(default=timezone.now)
-
-
 class Publication(models.Model):
     """What GitHub has been told of a cycle, and when it must be told more."""
 

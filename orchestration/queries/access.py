@@ -33,7 +33,7 @@ def agent(secret: str) -> Actor | None:
 def person(user: Any) -> Actor:
     if not user.is_superuser:
         raise Forbidden("This account is not an operator. Make one with `cyclegate manage createsuperuser`.")
-    return Actor(user.get_username(), is_person=True)
+    return Actor(user.get_username(), is_person=True, is_admin=user.is_superuser)
 
 
 def _reach(actor: Actor, project: str, cycle: str = "") -> Q:

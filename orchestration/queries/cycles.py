@@ -12,6 +12,7 @@ from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
+from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import CLOSED, Verdict
 from orchestration.rules.words import count, one_line, short, some
@@ -21,6 +22,12 @@ from .findings import repair_prompt
 from .gate import claimed_exit, newest_checks, pleas_of
 from .ledger import substitutions
 from .workstreams import overlaps, parts_of
+
+
+def is_stuck(cycle: Cycle) -> bool:
+    """Only a person can move it, and no request says so."""
+    told = (*CLOSED, "held", "planning") if cycle.whole else (*CLOSED, "held")
+    return cycle.blocked and cycle.next_actor == OPERATOR and cycle.stage not in told
 
 
 def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: str = "") -> QuerySet[Cycle]:

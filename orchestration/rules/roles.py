@@ -20,6 +20,12 @@ class Actor:
     token_id: int | None = None
     for_one_job: bool = False  # A runner's agent. It reaches only `cycle_id`, which `queries/access.py` sees to.
     cycle_id: int | None = None
+    is_admin: bool = False
+
+    def require_admin(self, deed: str) -> None:
+        self.require_person(deed)
+        if not self.is_admin:
+            raise Forbidden(f"Only an administrator can {deed}. Ask one.")
 
     def require_person(self, deed: str) -> None:
         if not self.is_person:

@@ -16,6 +16,7 @@ from django.utils.crypto import constant_time_compare
 
 from orchestration.actions import accounts
 from orchestration.queries import access, history
+from orchestration.queries.notifications import outbox
 from orchestration.rules.errors import NotFound, Problem
 
 from .errors import explain
@@ -66,7 +67,6 @@ class SignIn(LoginView):
 
 @page("GET", "POST")
 def settings_page(request: Visit) -> HttpResponse:
-    assert isinstance(request.user, User)
     form = EmailForm(request.POST or None, initial={"email": request.user.email})
     if form.is_valid():
         accounts.set_email(request.user, form.cleaned_data["email"])
@@ -75,10 +75,11 @@ def settings_page(request: Visit) -> HttpResponse:
     context = {
         "form": form,
         "projects": access.projects(request.actor),
+        "failing": outbox(request.actor, "failing").count(),
         "head": history.head(),
         "sends_mail": settings.SENDS_MAIL,
         "database": connection.display_name,
         "broker": "Redis" if settings.REDIS_URL else "embedded",
         "home": settings.HOME,
     }
-    return render(request, "settings.html", context, status=form.status)
+    return render(request, "settings/general.html", context, status=form.status)

@@ -5,6 +5,7 @@ from functools import cache, wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -21,10 +22,15 @@ from .errors import explain
 
 View = Callable[..., HttpResponse]
 PAGE_SIZE = 50
-SECTIONS = {"briefs": "cycles", "runs": "cycles"}  # the part of the navigation that a module's pages belong to
+SECTIONS = {
+    "briefs": "cycles",
+    "runs": "cycles",
+    "notifications": "accounts",
+}  # the part of the navigation that a module's pages belong to
 
 
 class Visit(HttpRequest):
+    user: User
     actor: Actor
     event: int
     htmx: HtmxDetails

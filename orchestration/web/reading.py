@@ -1,4 +1,4 @@
-"""Pages that are only read: the mail that was written, and the manual."""
+"""The manual."""
 
 import re
 
@@ -8,10 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
 
-from orchestration.models import Mail
 from orchestration.rules.errors import NotFound
 
-from .pages import Visit, page, paged
+from .pages import Visit, page
 
 MANUAL = (
     "cycles",
@@ -24,6 +23,7 @@ MANUAL = (
     "projects",
     "landing",
     "records",
+    "notifications",
     "cli",
     "api",
     "configuration",
@@ -31,12 +31,6 @@ MANUAL = (
     "architecture",
     "performance",
 )
-
-
-@page("GET")
-def mail(request: Visit) -> HttpResponse:
-    found = Mail.objects.filter(subject__icontains=request.GET.get("q", "")).order_by("-id")
-    return render(request, "mail/index.html", {"page": paged(request, found), "sends_mail": settings.SENDS_MAIL})
 
 
 @page("GET")

@@ -10,9 +10,9 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import runs
+from orchestration.actions import outbox, runs
 from orchestration.actions.base import enqueue
-from orchestration.models import Cycle, Heartbeat, IssueLink, Mail, Project, Publication, Replay, Run
+from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay, Run
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.verdict import CLOSED
 
@@ -27,8 +27,8 @@ def sweep() -> None:
     beat("sweep")
     now = timezone.now()
     runs.recover()
-    for mail in Mail.objects.filter(state=Mail.State.QUEUED, due_at__lte=now).values_list("pk", flat=True)[:100]:
-        enqueue("send_mail", mail)
+    if outbox.has_work():
+        enqueue("notify")
     for project in Project.objects.filter(state=Project.State.READING).values_list("pk", flat=True):
         enqueue("read_project", project)
     landing = Cycle.objects.exclude(land_asked_at=None).filter(Q(stage="accepted") | ~Q(landing=""))
@@ -58,6 +58,7 @@ def follow_targets(*, remote: bool) -> None:
 def tidy() -> None:
     Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
     SessionStore.clear_expired()
+    outbox.tidy()
     for project in Project.objects.filter(state=Project.State.READY):
         with suppress(GitFailed):
             project.store.tidy()

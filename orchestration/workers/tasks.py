@@ -4,21 +4,23 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from celery import shared_task
 from django.db import DatabaseError, connection
 
-from orchestration.actions import audit, export, indexing, integration, issues, landing, mail, projects, runs, target
+from orchestration.actions import audit, export, indexing, integration, issues, landing, outbox, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.rules.errors import GitFailed, Problem
 
-from . import github, inspection, sweeps
+from . import github, inspection, notifications, sweeps
 from .enclosure import scratch_folder
 from .verification import Verification
 
 log = logging.getLogger(__name__)
+SENDERS = threading.Semaphore(2)  # A mail server that hangs must leave threads for merges.
 
 
 @contextmanager
@@ -124,9 +126,22 @@ def log_repin(cycle_id: int) -> None:
     export.commit_clarifications(cycle_id)
 
 
-@shared_task(name="send_mail")
-def send_mail(mail_id: int) -> None:
-    mail.send(mail_id)
+@shared_task(name="notify")
+def notify() -> None:
+    outbox.spread()
+    if not SENDERS.acquire(blocking=False):  # Those at work will come to it, or else the next sweep.
+        return
+    try:
+        while row := outbox.claim():
+            with every(outbox.LEASE.total_seconds() / 4, partial(outbox.renew, row)):
+                notifications.send(row)
+    finally:
+        SENDERS.release()
+
+
+@shared_task(name="remind")
+def remind() -> None:
+    outbox.remind()
 
 
 @shared_task(name="sweep")

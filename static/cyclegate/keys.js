@@ -20,7 +20,6 @@
     "g d": "Go to the desk",
     "g c": "Go to the cycles",
     "g r": "Go to the records",
-    "g m": "Go to the mail",
     "g s": "Go to the settings",
     "?": "This list",
   };

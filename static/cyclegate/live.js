@@ -62,10 +62,13 @@
       // A browser has six connections to a host, so tabs in the background ask now and then, and hold none.
       if (document.hidden) await Promise.race([pause(20000), new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }))]);
       try {
-        const wait = document.hidden ? 0 : news.hidden && !document.querySelector("[data-down]") ? 20 : 2;
+        // What changes without an event is marked data-poll.
+        const polled = !news.hidden || document.querySelector("[data-poll]");
+        const wait = document.hidden ? 0 : polled || document.querySelector("[data-down]") ? 2 : 20;
         const answer = await (await fetch(`/live/?after=${after}&cycle=${document.body.dataset.cycle}&wait=${wait}`)).json();
         const healthChanged = answer.up === Boolean(document.querySelector("[data-down]"));
-        if (answer.event > after || healthChanged || !news.hidden) await refresh();
+        if (answer.event > after || healthChanged || polled) await refresh();
+        dispatchEvent(new Event("looked"));
         after = answer.event;
         await pause(250);
       } catch {
