@@ -31,9 +31,7 @@ def pytest_collection_modifyitems(config, items):
         return
     kept = {}
     for item in items:
-        if {"transactional_db", "db", "new_server"} & set(item.fixturenames) and not item.get_closest_marker(
-            "any_storage"
-        ):
+        if {"transactional_db", "db", "stack"} & set(item.fixturenames) and not item.get_closest_marker("any_storage"):
             every_case = item.path.stem in ("test_bad_input", "test_boundary", "test_display")
             kept.setdefault(item.nodeid if every_case else (item.path, item.originalname), item)
     config.hook.pytest_deselected(items=[item for item in items if item not in kept.values()])
@@ -88,14 +86,14 @@ def sandboxed():
 
 @pytest.fixture(params=["files", "none"])
 def isolation(request, settings):
-    settings.SANDBOX = request.param == "files"
+    settings.SANDBOX = {"files": "on", "none": "off", "full": "full"}[request.param]
     needs.need(sandbox.isolation() == request.param, "bubblewrap")
     return request.param
 
 
 @pytest.fixture
-def new_server(tmp_path, request):
-    """Makes real servers: on SQLite and the embedded broker, or on PostgreSQL and Redis where those are named."""
+def stack(request):
+    """The settings for a PostgreSQL database and a Redis of this test's own, where those are named."""
     stack = {}
     if url := os.environ.get("TEST_DATABASE_URL"):
         name = f"cyclegate_{secrets.token_hex(4)}"
@@ -109,6 +107,19 @@ def new_server(tmp_path, request):
         stack["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
     if redis := os.environ.get("TEST_REDIS_URL"):
         stack["REDIS_URL"] = f"{redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
+    return stack
+
+
+@pytest.fixture
+def storage_url(tmp_path):
+    """A shared storage of this test's own: in the bucket of TEST_STORAGE_URL, or else in a folder."""
+    bucket = urlsplit(os.environ.get("TEST_STORAGE_URL", ""))
+    return bucket._replace(path=f"/{secrets.token_hex(4)}").geturl() if bucket.scheme else f"file://{tmp_path}/storage"
+
+
+@pytest.fixture
+def new_server(tmp_path, request, stack):
+    """Makes real servers: on SQLite and the embedded broker, or on PostgreSQL and Redis."""
 
     def new_server(**options):
         server = Server(tmp_path / "server", **stack | options)

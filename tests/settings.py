@@ -7,8 +7,9 @@ import tempfile
 
 os.environ["CYCLEGATE_HOME"] = tempfile.mkdtemp(prefix="cyclegate-tests-")
 atexit.register(shutil.rmtree, os.environ["CYCLEGATE_HOME"], ignore_errors=True)
-for name in ("EMAIL_URL", "CYCLEGATE_BASE_URL", "CYCLEGATE_URL", "CYCLEGATE_TOKEN", "DATABASE_URL", "REDIS_URL"):
-    os.environ.pop(name, None)  # A developer's own server is never touched.
+for name in ("EMAIL", "STORAGE", "DATABASE", "REDIS", "CYCLEGATE", "CYCLEGATE_BASE"):
+    os.environ.pop(f"{name}_URL", None)  # A developer's own server is never touched.
+os.environ.pop("CYCLEGATE_TOKEN", None)
 if "TEST_DATABASE_URL" in os.environ:
     os.environ["DATABASE_URL"] = os.environ["TEST_DATABASE_URL"]
 

@@ -21,7 +21,7 @@ from orchestration.rules.proposal import propose
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import one_line, some
 
-from . import indexing, runs, scheduling
+from . import indexing, retention, runs, scheduling
 from .base import enqueue, record, writing
 from .briefs import write_revision
 from .settle import changing
@@ -151,5 +151,6 @@ def remove_project(actor: Actor, project: Project) -> None:
         scheduling.cancel(project.runs.all(), "the project was removed")
         record(actor, "project.removed", f"removed the project {project.slug}", project)
         Project.objects.filter(pk=project.pk).delete()
-    for folder in (project.store.path, project.cache):
+    for folder in (project.store_path, project.cache):
         shutil.rmtree(folder, ignore_errors=True)
+    retention.remove_files_of(project)

@@ -11,7 +11,17 @@ def _become(module: str, *arguments: str) -> NoReturn:
 
 
 def serve(args: Namespace) -> NoReturn:
-    _become("supervisor", *([] if args.port is None else [str(args.port)]))
+    given = {"PORT": args.port, "HOST": args.host, "ONLY": args.only, "WEB_PROCESSES": args.web_processes}
+    os.environ |= {f"CYCLEGATE_{name}": str(value) for name, value in given.items() if value is not None}
+    _become("supervisor")
+
+
+def backup(args: Namespace) -> NoReturn:
+    _become("parts", "backup", args.file, *(["--json"] if args.json else []))
+
+
+def restore(args: Namespace) -> NoReturn:
+    _become("parts", "restore", args.file, *(["--json"] if args.json else []))
 
 
 def manage(args: Namespace) -> NoReturn:

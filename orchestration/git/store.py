@@ -67,6 +67,26 @@ class Store(Repo):
         with self.exclusive("refs", wait=True):
             self.run("update-ref", "--stdin", feed=updates.encode())
 
+    def kept(self, *commits: str) -> list[str]:
+        """Those of the commits that are kept, or all that are."""
+        patterns = [f"refs/kept/{commit}" for commit in commits] or ["refs/kept"]
+        return self.text("for-each-ref", "--format=%(objectname)", *patterns).split()
+
+    def cut(self) -> list[str]:
+        """The commits at which a shallow history ends."""
+        file = self.path / "shallow"
+        return sorted(file.read_text().split()) if file.exists() else []
+
+    def adopt(self, pack: IO[bytes], commits: list[str], cut: list[str]) -> None:
+        """Take in what another of our own copies packed: from another machine, or from a backup."""
+        if not (self.path / "info/attributes").exists():
+            self.create(commits[0])
+        with tempfile.TemporaryFile() as file:
+            shutil.copyfileobj(pack, file)
+            self._index(file, check=False)
+        self._cut_history(cut)
+        self.keep(*commits)
+
     def take(self, source: Source, commit: str, branch: str, *, known: Iterable[str] = (), check: bool = True) -> bool:
         """Bring a commit in, and say whether it arrived. `known` are commits that need no copying.
 
@@ -138,7 +158,7 @@ class Store(Repo):
         """Our history ends at the commits whose parents we lack."""
         file = self.path / "shallow"
         cut = []
-        for commit in {*theirs, *(file.read_text().split() if file.exists() else [])}:
+        for commit in {*theirs, *self.cut()}:
             if is_commit_id(commit) and self.has(commit):
                 header = self.text("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
                 if not all(self.has(line.split()[1]) for line in header if line.startswith("parent ")):

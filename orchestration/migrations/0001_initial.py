@@ -567,6 +567,7 @@ class Migration(migrations.Migration):
                 ("notes", models.JSONField(default=list)),
                 ("tests", models.JSONField(null=True)),
                 ("result", models.JSONField(null=True)),
+                ("log_expired", models.BooleanField(default=False)),
                 (
                     "cycle",
                     models.ForeignKey(
@@ -623,6 +624,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("text", models.TextField()),
+                ("file", models.TextField(blank=True)),
                 (
                     "run",
                     models.ForeignKey(
@@ -1078,6 +1080,25 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("cycle", "number"), name="one_finding_a_number")],
             },
         ),
+        migrations.CreateModel(
+            name="Pack",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("file", models.TextField()),
+                ("commits", models.JSONField()),
+                ("cut", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["project", "id"], name="orchestrati_project_d84f90_idx")],
+            },
+        ),
         migrations.AddIndex(
             model_name="notice",
             index=models.Index(condition=models.Q(("spread", False)), fields=["id"], name="notices_to_spread"),
@@ -1109,6 +1130,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("outcome", "revoke")), fields=("request",), name="one_revocation"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="logchunk",
+            index=models.Index(condition=models.Q(("file", "")), fields=["run"], name="logs_in_the_database"),
         ),
         migrations.AddIndex(
             model_name="stray",

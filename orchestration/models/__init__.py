@@ -1,5 +1,6 @@
 """Tables and their constraints."""
 
+from .copies import Pack
 from .cycles import Cycle, Overlap, Revision, Submission
 from .history import ChainHead, Event
 from .issues import IssueLink
@@ -27,6 +28,7 @@ __all__ = [
     "Notice",
     "Notification",
     "Overlap",
+    "Pack",
     "Plea",
     "Preferences",
     "Project",

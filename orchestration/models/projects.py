@@ -9,6 +9,7 @@ from orchestration.git.source import Source
 from orchestration.git.store import Store
 from orchestration.rules.conventions import Conventions
 
+from .copies import SharedStore
 from .sealed import unseal
 
 
@@ -51,9 +52,13 @@ class Project(models.Model):
     def secrets(self) -> dict[str, str]:
         return unseal(self.sealed_secrets, {})
 
+    @property
+    def store_path(self) -> Path:
+        return settings.HOME / "repositories" / f"{self.folder}.git"
+
     @cached_property
     def store(self) -> Store:
-        return Store(settings.HOME / "repositories" / f"{self.folder}.git")
+        return SharedStore(self.store_path, self.pk) if settings.SHARED_STORAGE else Store(self.store_path)
 
     @property
     def cache(self) -> Path:

@@ -1,5 +1,7 @@
+import gzip
 from functools import cached_property
 
+from django.core.files.storage import default_storage
 from django.db import models
 from django.utils import timezone
 
@@ -62,6 +64,7 @@ class Run(models.Model):
     # {ran, failed, skipped, source}; or {problem} if a declared report cannot be used; or null if not counted.
     tests = models.JSONField(null=True)
     result = models.JSONField(null=True)
+    log_expired = models.BooleanField(default=False)
 
     class Meta:
         indexes = [
@@ -100,7 +103,16 @@ class Run(models.Model):
 
 class LogChunk(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="chunks")
-    text = models.TextField()
+    text = models.TextField()  # while the run is followed live. Afterwards it moves to a file in the storage.
+    file = models.TextField(blank=True)
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["run"], condition=models.Q(file=""), name="logs_in_the_database")]
+
+    @property
+    def content(self) -> str:
+        if not self.file:
+            return self.text
+        with default_storage.open(self.file) as stored:
+            return gzip.decompress(stored.read()).decode()

@@ -3,24 +3,33 @@
 from orchestration.models import Run
 from orchestration.rules.remedies import remedy
 
-# A chunk holds at most 64 KiB.
-CHUNKS_A_PAGE = 16
+PAGE = 1024 * 1024  # characters
+EXPIRED = "[This output was older than CYCLEGATE_KEEP_LOGS_DAYS, and has been removed.]\n"
 
 
 def after(run: Run, cursor: int) -> tuple[str, int, bool]:
     """The next page of output, the cursor for the one after, and whether more is stored already."""
-    chunks = list(run.chunks.filter(pk__gt=cursor).values_list("pk", "text")[: CHUNKS_A_PAGE + 1])
-    page = chunks[:CHUNKS_A_PAGE]
-    return "".join(text for _, text in page), page[-1][0] if page else cursor, len(chunks) > len(page)
+    if run.log_expired:
+        return EXPIRED, cursor, False
+    texts: list[str] = []
+    length = 0
+    for chunk in run.chunks.filter(pk__gt=cursor).iterator(chunk_size=32):
+        if length >= PAGE:
+            return "".join(texts), cursor, True
+        texts.append(chunk.content)
+        cursor, length = chunk.pk, length + len(texts[-1])
+    return "".join(texts), cursor, False
 
 
 def tail(run: Run, size: int) -> tuple[str, int, bool]:
     """About the last `size` characters, the cursor for what follows, and whether that is everything."""
+    if run.log_expired:
+        return EXPIRED, 0, True
     texts, length, cursor = [], 0, 0
-    for pk, text in run.chunks.order_by("-pk").values_list("pk", "text").iterator(chunk_size=8):
-        cursor = cursor or pk
-        texts.append(text)
-        length += len(text)
+    for chunk in run.chunks.order_by("-pk").iterator(chunk_size=8):
+        cursor = cursor or chunk.pk
+        texts.append(chunk.content)
+        length += len(texts[-1])
         if length > size:
             return "".join(reversed(texts))[-size:], cursor, False
     return "".join(reversed(texts)), cursor, True

@@ -36,6 +36,7 @@ LIMITS = {
     "log": Limit(64 * MIB, "bytes", "The stored output of a run"),
     "ledger": Limit(64 * MIB, "bytes", "A ledger file"),
     "junit": Limit(256 * MIB, "bytes", "The JUnit reports of a run"),
+    "free_disk": Limit(256 * MIB, "bytes", "The room that a check needs to start"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

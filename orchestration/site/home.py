@@ -1,15 +1,21 @@
-"""The data folder. The supervisor reads this too, so it imports no Django."""
+"""The data folder and the address. The supervisor reads this too, so it imports no Django."""
 
+import fcntl
 import os
 import secrets
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orchestration.rules.errors import BadInput
 
 DEFAULT_PORT = 8470
+
+
+def host() -> str:
+    return os.environ.get("CYCLEGATE_HOST") or "127.0.0.1"
 
 
 def data_home() -> Path:
@@ -24,6 +30,19 @@ def data_home() -> Path:
             f"Cannot keep data in {home}: {error.strerror}. Set CYCLEGATE_HOME to a folder you can write to."
         ) from None
     return home
+
+
+@contextmanager
+def using(home: Path, *, alone: bool) -> Iterator[None]:
+    """Parts of one server may share the folder. A whole server, or a restore, must have it to itself."""
+    with open(home / "serve.lock", "w") as lock:
+        try:
+            fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(
+                f"Another Cyclegate is already using {home}. Stop it, or set another CYCLEGATE_HOME."
+            ) from None
+        yield
 
 
 def secret_key(home: Path) -> str:

@@ -9,50 +9,48 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import django
+from django.db import OperationalError, connection
 
 from orchestration.rules.errors import BadInput, Problem
+
+from .supervisor import chosen_parts, give_up
 
 
 def prepare() -> None:
     """Migrate, and print the address to open."""
     from django.conf import settings
     from django.contrib.auth.models import User
-    from django.db import DatabaseError
 
     from orchestration.actions.accounts import setup_code
     from orchestration.models import Heartbeat
 
+    from . import upgrade
     from .celery import app
 
-    try:
-        migrate()
-        Heartbeat.objects.all().delete()  # /healthz must not speak for the last start's workers.
-        first_run = not User.objects.exists()
-    except DatabaseError as error:
-        raise BadInput(f"Cannot use the database: {' '.join(str(error).split())}. Check DATABASE_URL.") from None
+    upgrade.migrate()
+    upgrade.require_same_storage()
+    if not chosen_parts():  # /healthz must not speak for the last start's workers.
+        Heartbeat.objects.all().delete()
+    first_run = not User.objects.exists()
     if settings.REDIS_URL:
         try:
             app.connection_for_write().ensure_connection(max_retries=0).release()
         except Exception as error:
             raise BadInput(f"Cannot reach Redis: {error} Check REDIS_URL, and that Redis is running.") from None
+    elif chosen_parts():
+        raise BadInput("Parts that run apart need a broker between them. Set REDIS_URL, or leave out --only.")
+    if chosen_parts() and connection.vendor == "sqlite":
+        raise BadInput("Parts that run apart need PostgreSQL. Set DATABASE_URL, or leave out --only.")
     shutil.rmtree(settings.HOME / "spool", ignore_errors=True)  # The sweep sends again whatever still matters.
     print(f"{settings.BASE_URL}/setup/{setup_code()}/ (create your account)" if first_run else f"{settings.BASE_URL}/")
 
 
-def migrate() -> None:
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
 def web() -> None:
     import uvicorn
+    from django.conf import settings
     from django.urls import get_resolver
 
     from .asgi import Front
@@ -74,6 +72,7 @@ def web() -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
         timeout_graceful_shutdown=5,
     )
     Server(config).run(sockets=[socket.socket(fileno=int(os.environ["CYCLEGATE_SOCKET"]))])
@@ -88,19 +87,26 @@ def _worker(queue: str, threads: int) -> None:
     app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
 
 
-def desk() -> None:
-    """Everything but checks, and the scheduler: as a thread, since a process of its own would cost 70 MB."""
-    from celery import beat, signals
+def scheduler() -> None:
+    from celery import beat
 
     from .celery import app
 
+    beat.Service(app, scheduler_cls=beat.Scheduler).start()
+
+
+def desk() -> None:
+    """Everything but checks. On one machine the scheduler is a thread here, since a process would cost 70 MB."""
+    from celery import signals
+
     def schedule() -> None:
         try:
-            beat.Service(app, scheduler_cls=beat.Scheduler).start()
+            scheduler()
         finally:
             os.kill(os.getpid(), signal.SIGTERM)  # The supervisor then starts both again.
 
-    signals.worker_ready.connect(lambda **_: threading.Thread(target=schedule, daemon=True).start(), weak=False)
+    if not chosen_parts():
+        signals.worker_ready.connect(lambda **_: threading.Thread(target=schedule, daemon=True).start(), weak=False)
     _worker("desk", 6)
 
 
@@ -126,8 +132,28 @@ def checks() -> None:
         _worker("checks", settings.CHECKS_AT_ONCE)
 
 
+def tidy() -> None:
+    from orchestration.workers import machine
+
+    machine.tidy()
+
+
+def backup() -> None:
+    from . import data
+
+    data.back_up(Path(sys.argv[2]), "--json" in sys.argv[3:])
+
+
+def restore() -> None:
+    from . import data
+
+    data.restore(Path(sys.argv[2]), "--json" in sys.argv[3:])
+
+
 def manage() -> None:
     from django.core.management import execute_from_command_line
+
+    from .upgrade import migrate
 
     if sys.argv[2:3] in (["createsuperuser"], ["changepassword"], ["audit"]):
         migrate()  # So that an operator can be made before the first start.
@@ -141,7 +167,9 @@ def _end_with_supervisor() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (prepare, web, desk, checks, manage)}
+PARTS: dict[str, Callable[[], None]] = {
+    part.__name__: part for part in (prepare, web, desk, checks, scheduler, tidy, backup, restore, manage)
+}
 
 
 def main() -> None:
@@ -152,9 +180,10 @@ def main() -> None:
     try:
         django.setup()
         PARTS[sys.argv[1]]()
+    except OperationalError as error:
+        give_up(BadInput(f"Cannot use the database: {' '.join(str(error).split())}. Check DATABASE_URL and the disk."))
     except Problem as problem:
-        print(f"error: {problem.message}", file=sys.stderr)
-        sys.exit(2)
+        give_up(problem)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Every setting comes from the environment. A bad one stops start-up, and names its variable."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +11,8 @@ import environ
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import LIMITS, limit, whole_number
 
-from .home import DEFAULT_PORT, data_home, secret_key
+from .home import DEFAULT_PORT, data_home, host, secret_key
+from .storage import storage
 
 
 def url_setting(variable: str, example: str, *schemes: str) -> str:
@@ -19,12 +21,16 @@ def url_setting(variable: str, example: str, *schemes: str) -> str:
     try:
         parts = urlsplit(value)
         valid = parts.scheme in schemes and value.startswith(f"{parts.scheme}://") and parts.port != 0
-        valid = valid and bool(parts.hostname or parts.scheme.startswith(("postgres", "sqlite")))
+        valid = valid and bool(parts.hostname or parts.scheme.startswith(("postgres", "sqlite", "file")))
     except ValueError:
         valid = False
     if value and not valid:
         raise BadInput(f"{variable} is not a URL that Cyclegate can use. Write it as {example}, or unset it.")
     return value
+
+
+def is_loopback(name: str) -> bool:
+    return bool(re.fullmatch(r"127(\.\d+){3}|::1|(.+\.)?localhost", name))
 
 
 def choice(variable: str, *choices: str) -> str:
@@ -41,7 +47,12 @@ BASE_URL = (
     url_setting("CYCLEGATE_BASE_URL", "https://cyclegate.example.org", "http", "https").rstrip("/")
     or f"http://127.0.0.1:{PORT}"
 )
-SANDBOX = choice("CYCLEGATE_SANDBOX", "on", "off") == "on"
+OPEN = not is_loopback(urlsplit(BASE_URL).hostname or "")  # to other machines
+if not OPEN and not is_loopback(host()):
+    raise BadInput(f"To listen on {host()}, set CYCLEGATE_BASE_URL to the address by which other machines reach it.")
+SANDBOX = choice("CYCLEGATE_SANDBOX", *(("full",) if OPEN else ("on", "off", "full")))
+OUTBOUND = os.environ.get("CYCLEGATE_OUTBOUND", "").lower().replace(",", " ").split()
+TRUSTED_PROXIES = os.environ.get("CYCLEGATE_TRUSTED_PROXIES") or "127.0.0.1"
 CHECKS_AT_ONCE = whole_number("CYCLEGATE_CHECKS_AT_ONCE", 4)
 for name in LIMITS:
     limit(name)
@@ -67,10 +78,16 @@ else:
 DATABASES = {"default": database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 REDIS_URL = url_setting("REDIS_URL", "redis://host:6379/0", "redis", "rediss")
 
+storage_url = url_setting("STORAGE_URL", "s3://key:secret@bucket?endpoint=https://host or file:///path", "s3", "file")
+SHARED_STORAGE = bool(storage_url)
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage", "OPTIONS": {"location": HOME / "files"}},
+    "default": storage(storage_url, HOME / "files"),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if storage_url.startswith("file:"):
+    PRIVATE_PATHS.append(STORAGES["default"]["OPTIONS"]["location"])
+KEEP_LOGS_DAYS = whole_number("CYCLEGATE_KEEP_LOGS_DAYS", 1) if os.environ.get("CYCLEGATE_KEEP_LOGS_DAYS") else None
+KEEP_CACHES_DAYS = whole_number("CYCLEGATE_KEEP_CACHES_DAYS", 30)
 
 email_url = url_setting("EMAIL_URL", "smtp+tls://user:password@host:587", "smtp", "smtp+tls", "smtp+ssl")
 SENDS_MAIL = bool(email_url)
@@ -83,7 +100,14 @@ DEFAULT_FROM_EMAIL = os.environ.get("EMAIL_FROM") or "Cyclegate <cyclegate@local
 # Exact hosts, checked on every request, so that a page elsewhere cannot reach us by rebinding its own name.
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(BASE_URL).hostname or ""]
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BASE_URL.startswith("https:")
+if SECURE_SSL_REDIRECT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(BASE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$", "^api/"]  # Programs on the server's own network call these.
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    # Other hosts under ours, and the browsers' preload lists, are for the domain's owner to decide on.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so Django's usual names would collide with the user's own projects on localhost.
 SESSION_COOKIE_NAME = "cyclegate_session"
 CSRF_FAILURE_VIEW = "orchestration.web.errors.csrf_failure"

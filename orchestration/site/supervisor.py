@@ -1,7 +1,7 @@
 """`cyclegate serve`: start the server's processes, start again any that dies, and stop them all together."""
 
 import errno
-import fcntl
+import json
 import os
 import signal
 import socket
@@ -9,17 +9,35 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NoReturn
 
 from orchestration.git.repo import require_recent_git
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.limits import whole_number
 
-from .home import DEFAULT_PORT, data_home
+from .home import DEFAULT_PORT, data_home, host, using
 
-PARTS = ("web", "desk", "checks")
+PARTS = ("web", "desk", "checks", "scheduler")
+TIDY_SECONDS = 3600
 STOP_SECONDS = 35  # A project's stop command has 30.
 HEALTHY_SECONDS = 10
+
+
+def chosen_parts() -> list[str]:
+    """The parts that this machine runs, or nothing if it is the whole server."""
+    names = list(dict.fromkeys(os.environ.get("CYCLEGATE_ONLY", "").lower().replace(",", " ").split()))
+    if unknown := set(names) - set(PARTS):
+        raise BadInput(f"There is no part {min(unknown)!r}. --only and CYCLEGATE_ONLY take: {', '.join(PARTS)}.")
+    return names
+
+
+def give_up(problem: Problem) -> NoReturn:
+    print(f"error: {problem.message}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print(json.dumps({"ok": False, "error": {"code": problem.code, "message": problem.message}}))
+    sys.exit(1 if problem.status == 409 else 2)
 
 
 def part_command(name: str) -> list[str]:
@@ -30,14 +48,16 @@ def part_command(name: str) -> list[str]:
 @dataclass
 class Child:
     name: str
-    listener: socket.socket
+    listener: socket.socket | None = None
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
     pause: float = 0
 
     def keep_running(self) -> None:
         now = time.monotonic()
-        if self.process and self.process.poll() is not None:
+        if self.process and self.process.poll() is not None and self.name == "tidy":
+            self.process, self.pause = None, TIDY_SECONDS
+        elif self.process and self.process.returncode is not None:
             print(
                 f"The {self.name} process ended with code {self.process.returncode}. Starting it again.",
                 file=sys.stderr,
@@ -46,8 +66,8 @@ class Child:
             self.pause = 0 if now - self.started > HEALTHY_SECONDS else min(self.pause * 2 or 0.5, 15)
             self.process, self.started = None, now
         if self.process is None and now >= self.started + self.pause:
-            shared = [self.listener.fileno()] if self.name == "web" else []
-            env = os.environ | {"CYCLEGATE_SUPERVISED": "1", "CYCLEGATE_SOCKET": str(self.listener.fileno())}
+            shared = [self.listener.fileno()] if self.listener else []
+            env = os.environ | {"CYCLEGATE_SUPERVISED": "1", "CYCLEGATE_SOCKET": "".join(map(str, shared))}
             # A session of its own, so that Ctrl-C reaches only us, and we stop them in order.
             self.process = subprocess.Popen(
                 part_command(self.name),
@@ -60,42 +80,44 @@ class Child:
             self.started = now
 
 
-def listen(port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     """We hold the socket, so that a client waits instead of failing while the web process starts again."""
     if not 0 < port < 65536:
         raise BadInput(f"{port} is not a port. Choose one from 1024 to 65535.")
     try:
-        listener = socket.create_server(("127.0.0.1", port), backlog=2048)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        cause = "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0).lower()
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else (error.strerror or "").lower()
         raise BadInput(
-            f"Cannot listen on port {port}: {cause}. "
+            f"Cannot listen on port {port} of {host}: {cause}. "
             "Choose another with `cyclegate serve --port N` or `make run PORT=N`."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def serve(port: int) -> int:
+def serve() -> int:
     require_recent_git()
-    home = data_home()
-    os.environ |= {"CYCLEGATE_PORT": str(port), "CYCLEGATE_HOME": str(home)}
+    home, only = data_home(), chosen_parts()
+    names = only or [name for name in PARTS if name != "scheduler"]
+    os.environ["CYCLEGATE_HOME"] = str(home)
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # By default glibc keeps a heap for each of our many threads.
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    with listen(port) as listener, open(home / "serve.lock", "w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInput(
-                f"Another Cyclegate is already using {home}. Stop it, or set another CYCLEGATE_HOME."
-            ) from None
+    with ExitStack() as stack:
+        children = [Child(name) for name in names if name != "web"]
+        if "web" in names:
+            listener = stack.enter_context(listen(host(), whole_number("CYCLEGATE_PORT", DEFAULT_PORT)))
+            children[:0] = [Child("web", listener) for _ in range(whole_number("CYCLEGATE_WEB_PROCESSES", 1))]
+        children.append(Child("tidy", started=time.monotonic(), pause=TIDY_SECONDS / 6))
+        stack.enter_context(using(home, alone=not only))
         prepared = subprocess.run(part_command("prepare"), stdout=subprocess.PIPE, text=True, start_new_session=True)
         if prepared.returncode:
             return 2
-        children = [Child(name, listener) for name in PARTS]
-        print(f"Cyclegate is at {prepared.stdout.strip()}", flush=True)
+        print(f"Cyclegate is at {prepared.stdout.strip()}" if "web" in names else f"Running {', '.join(names)}.")
+        sys.stdout.flush()
         try:
             while not stopping.is_set():
                 for child in children:
@@ -120,7 +142,6 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
 
 if __name__ == "__main__":
     try:
-        sys.exit(serve(int(sys.argv[1]) if sys.argv[1:] else whole_number("CYCLEGATE_PORT", DEFAULT_PORT)))
+        sys.exit(serve())
     except Problem as problem:
-        print(f"error: {problem.message}", file=sys.stderr)
-        sys.exit(2)
+        give_up(problem)

@@ -1,8 +1,12 @@
 """Every failure as a page, or under /api/ as JSON, that names the cause and the next step."""
 
+import sys
+
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from orchestration.queries import disk
 from orchestration.rules.errors import BadInput, Forbidden, NotFound, Problem
 
 HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something went wrong"}
@@ -25,8 +29,15 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def crashed(request: HttpRequest) -> HttpResponse:
-    problem = Problem("Cyclegate could not finish this. The server's log says why.", code="server_error")
-    problem.status = 500
+    error = sys.exception()
+    if disk.is_full(error):
+        status, code, message = 507, "disk_full", "The server's disk is full. Free some room there, and try again."
+    elif isinstance(error, OperationalError | InterfaceError):
+        status, code, message = 503, "no_database", "The server's database does not answer. Try again in a moment."
+    else:
+        status, code, message = 500, "server_error", "Cyclegate could not finish this. The server's log says why."
+    problem = Problem(message, code=code)
+    problem.status = status
     return explain(request, problem, bare=True)
 
 

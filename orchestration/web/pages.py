@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
 from orchestration.models import Cycle, RecordIndex, Request
-from orchestration.queries import access, health, history
+from orchestration.queries import access, disk, health, history
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
@@ -68,6 +68,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
         "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
         "parts": health.parts,
+        "disk_shortage": cache(disk.shortage),
         "anywhere": ANYWHERE,
     }
 

@@ -32,7 +32,7 @@ def _works() -> bool:
 
 
 def isolation() -> str:
-    return "files" if settings.SANDBOX and _works() else "none"
+    return "files" if settings.SANDBOX != "off" and _works() else "none"
 
 
 def _private() -> list[Path]:

@@ -1,22 +1,15 @@
 """The scheduler's rounds. They make the database the truth: whatever a lost message left undone is sent again."""
 
-import shutil
-import tempfile
-from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 
 from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import outbox, runs
+from orchestration.actions import outbox, retention, runs
 from orchestration.actions.base import enqueue
-from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay, Run
-from orchestration.rules.errors import GitFailed
+from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay
 from orchestration.rules.verdict import CLOSED
-
-from .enclosure import scratch_prefix
 
 
 def beat(part: str, isolation: str = "") -> None:
@@ -59,12 +52,4 @@ def tidy() -> None:
     Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
     SessionStore.clear_expired()
     outbox.tidy()
-    for project in Project.objects.filter(state=Project.State.READY):
-        with suppress(GitFailed):
-            project.store.tidy()
-    # Checkouts that a killed worker left. Listed before the runs are read, so that a new one is never taken for old.
-    folders = list(Path(tempfile.gettempdir()).glob(f"{scratch_prefix()}*"))
-    busy = {str(pk) for pk in Run.objects.exclude(lease_until=None).values_list("pk", flat=True)}
-    for folder in folders:
-        if folder.name.removeprefix(scratch_prefix()).partition("-")[0] not in busy:
-            shutil.rmtree(folder, ignore_errors=True)
+    retention.tidy()

@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection
 
 from orchestration.actions import audit, export, indexing, integration, issues, landing, outbox, projects, runs, target
 from orchestration.models import Project, Run
+from orchestration.queries import disk
 from orchestration.rules.errors import GitFailed, Problem
 
 from . import github, inspection, notifications, sweeps
@@ -67,7 +68,9 @@ def inspect(run_id: int) -> None:
 
 @shared_task(name="check")
 def check(run_id: int) -> None:
-    if run := runs.claim(run_id):
+    if shortage := disk.shortage():  # The run stays queued, and the sweep sends it again.
+        log.warning(shortage)
+    elif run := runs.claim(run_id):
         with scratch_folder(run) as scratch:  # Removed after the result is stored, so nobody waits for that.
             _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
 

@@ -44,6 +44,7 @@ class Server:
             "DATABASE_URL",
             "REDIS_URL",
             "EMAIL_URL",
+            "STORAGE_URL",
             "CYCLEGATE_URL",
             "CYCLEGATE_TOKEN",
         )
@@ -52,11 +53,14 @@ class Server:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def start(self):
+        self.launch()
+        eventually(self.healthy)
+        return self
+
+    def launch(self):
         with self.output.open("a") as output:
             command = [self.program, "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
-        eventually(self.healthy)
-        return self
 
     def healthy(self):
         assert self.process.poll() is None, self.output.read_text()
@@ -89,12 +93,15 @@ class Server:
         return finished(self.spawn(*args, **options))
 
     def operator(self):
+        self.create_operator()
+        return RemoteOperator(self.url)
+
+    def create_operator(self):
         self.env["DJANGO_SUPERUSER_PASSWORD"] = PASSWORD
         made = self.cli(
             "manage", "createsuperuser", "--noinput", "--username", "operator", "--email", "operator@example.org"
         )
         assert made.code == 0, made.err
-        return RemoteOperator(self.url)
 
 
 def finished(process, seconds=600):
