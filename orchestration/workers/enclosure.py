@@ -6,7 +6,8 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from django.conf import settings
@@ -17,9 +18,10 @@ from orchestration.models import Run
 from orchestration.rules.errors import Refused
 from orchestration.rules.words import duration, some
 
-from . import environment, sandbox, toolchains
+from . import environment, network, sandbox, toolchains
 
 shutting_down = threading.Event()
+_networks: dict[str, network.Network] = {}  # by the lease of the run
 
 
 def scratch_prefix() -> str:
@@ -27,8 +29,16 @@ def scratch_prefix() -> str:
     return f"cyclegate-{hashlib.sha256(os.fsencode(settings.HOME)).hexdigest()[:8]}-"
 
 
-def scratch_folder(run: Run) -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix=f"{scratch_prefix()}{run.pk}-", ignore_cleanup_errors=True)
+@contextmanager
+def scratch_folder(run: Run) -> Iterator[str]:
+    """At isolation `full`, the run also has a network of its own for as long."""
+    with ExitStack() as stack:
+        if sandbox.isolation() == "full":
+            _networks[run.lease] = stack.enter_context(network.private())
+            stack.callback(_networks.pop, run.lease)
+        yield stack.enter_context(
+            tempfile.TemporaryDirectory(prefix=f"{scratch_prefix()}{run.pk}-", ignore_cleanup_errors=True)
+        )
 
 
 class Enclosure:
@@ -40,6 +50,7 @@ class Enclosure:
         self.repository = self.project.source.local.path if self.project.source.local else None
         self.path = toolchains.search_path(without=self.repository)
         self.isolation = sandbox.isolation()
+        self.network = _networks.get(run.lease)
         self.secrets = self.project.secrets
         self.masked = [*self.secrets.values(), settings.SECRET_KEY]
         # Each with whether the command may write to it.
@@ -54,6 +65,8 @@ class Enclosure:
         return self.folders[name][0] if self.isolation == "none" else sandbox.INSIDE / name
 
     def prepare(self) -> None:
+        if settings.SANDBOX == "full" and not self.network:
+            raise Refused(network.UNAVAILABLE)
         if self.conventions.require_isolation and self.isolation == "none":
             raise Refused("the project requires a sandbox, and bubblewrap does not work on this worker")
         if not shutil.which("bash"):
@@ -90,15 +103,25 @@ class Enclosure:
         (self.scratch / "script/run").write_text(script)
         argv = [shutil.which("bash") or "bash", str(self.seen("script") / "run")]
         temporary = self.scratch / "tmp"
-        if self.isolation == "files":
-            readable = [*toolchains.folders(self.path), *environment.certificate_files(), *readable]
-            hidden = [*settings.PRIVATE_PATHS, *filter(None, [self.repository])]
-            sockets = map(Path, self.conventions.sockets)
-            argv, temporary = sandbox.command(temporary, readable, hidden, sockets, self.folders) + argv, Path("/tmp")
-        env = environment.variables(self.run.pk, self.path, self.seen("home"), temporary, self.seen("cache"))
-        env |= self.conventions.variables | self.secrets
+        seen = temporary if self.isolation == "none" else Path("/tmp")
+        env = environment.variables(self.run.pk, self.path, self.seen("home"), seen, self.seen("cache"))
+        env |= (network.VARIABLES if self.network else {}) | self.conventions.variables | self.secrets
         self.masked += environment.passwords_in([*os.environ.values(), *env.values()])
-        return argv, env
+        if self.isolation == "none":
+            return argv, env
+        readable = [*toolchains.folders(self.path), *environment.certificate_files(), *readable]
+        hidden = [*settings.PRIVATE_PATHS, *filter(None, [self.repository])]
+        around = sandbox.command(temporary, readable, hidden, map(Path, self.conventions.sockets), self.folders)
+        # The loader obeys these in bubblewrap itself, before there is a sandbox.
+        for name in [name for name in env if name.startswith(("LD_", "GCONV_PATH", "GLIBC_", "MALLOC_"))]:
+            around += ["--setenv", name, env.pop(name)]
+        return [*(self.network.enter if self.network else ()), *around, *argv], env
+
+    def network_notes(self) -> list[str]:
+        if not self.network or not self.network.denied:
+            return []
+        places = some(list(self.network.denied))
+        return [f"The run was kept from reaching {places}. An administrator can add a host to CYCLEGATE_OUTBOUND."]
 
     def stop_reason(self, deadline: float) -> str:
         """The state that the run ends in, if it must end now."""

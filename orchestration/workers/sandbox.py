@@ -1,4 +1,4 @@
-"""Isolation `files`: bubblewrap hides our data and the user's credentials. The host's network stays reachable."""
+"""Bubblewrap hides our data and the user's credentials. That is isolation `files`; `full` adds a private network."""
 
 import os
 import pwd
@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from django.conf import settings
+
+from . import network
 
 BASE = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -32,7 +34,9 @@ def _works() -> bool:
 
 
 def isolation() -> str:
-    return "files" if settings.SANDBOX != "off" and _works() else "none"
+    if settings.SANDBOX == "off" or not _works():
+        return "none"
+    return "full" if settings.SANDBOX == "full" and network.works("bwrap", *BASE) else "files"
 
 
 def _private() -> list[Path]:

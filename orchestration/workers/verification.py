@@ -29,7 +29,7 @@ class Verification(Enclosure):
         output, code, stopped = self._execute(counting.section)
 
         step, versions = self.reported("step"), self.reported("versions")
-        notes = checkout.notes[:10] + self._editable_installs()
+        notes = checkout.notes[:10] + self._editable_installs() + self.network_notes()
         if changed := [path for path in checkout.changed_files() if path not in self.conventions.copy_in]:
             notes.append(f"The run changed tracked files: {some(changed, 10)}.")
         toolchain = [one_line(line) for line in output.masked(versions.encode()).decode().splitlines()]

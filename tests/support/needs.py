@@ -20,3 +20,7 @@ def chromium():
 
 def postgres():
     return need(os.environ.get("TEST_POSTGRES_URL"), "PostgreSQL (TEST_POSTGRES_URL)")
+
+
+def program(name):
+    return need(shutil.which(name), name)
