@@ -15,7 +15,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, duration, one_line, short
 
-from . import scheduling
+from . import anchors, scheduling
 from .base import record, writing
 from .settle import changing, settle
 
@@ -96,7 +96,9 @@ def _ended(run: Run) -> None:
     record(CYCLEGATE, "run.ended", text, cycle, **facts)
     if run.change and not run.change.conflicts:
         cycle.last_merge = run
-    if run.failed and cycle.change:
+    if anchors.is_probe(run):
+        anchors.try_at_base(cycle, run)
+    elif run.failed and cycle.change:
         # On a later attempt the cause may have been outside, so the target is tried afresh too.
         run.on_target = scheduling.on_target(run.project, cycle.change.base, run.commands, reuse=run.attempt == 1)
         run.save(update_fields=["on_target"])
@@ -107,7 +109,7 @@ def _ended(run: Run) -> None:
 
 
 def _again(cycle: Cycle, run: Run) -> None:
-    if run.kind == Run.Kind.VERIFY:
+    if run.kind in (Run.Kind.VERIFY, Run.Kind.RED):
         scheduling.verify(cycle, run.position)
     else:
         scheduling.inspect(cycle)
@@ -116,7 +118,8 @@ def _again(cycle: Cycle, run: Run) -> None:
 def _name(run: Run) -> str:
     if run.kind == Run.Kind.INSPECT:
         return f"the merge of {short(run.commit)} with the target"
-    return f"`{one_line(run.commands.verify, 80)}`" + (" on the target" if run.kind == Run.Kind.TARGET else "")
+    where: dict[str, str] = {Run.Kind.TARGET: " on the target", Run.Kind.RED: " at the base"}
+    return f"`{one_line(run.commands.verify, 80)}`{where.get(run.kind, '')}"
 
 
 def _ending(run: Run) -> str:

@@ -44,7 +44,7 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
 
 def inspect(cycle: Cycle) -> None:
     cancel(cycle.runs.all(), "newer runs took its place")
-    cycle.inspection = _queue(
+    cycle.inspection = queue(
         cycle.project,
         kind=Run.Kind.INSPECT,
         cycle=cycle,
@@ -64,7 +64,7 @@ def verify(cycle: Cycle, position: int) -> None:
     alike = {"key": digest([inspection.change.tree, check.model_dump()])}
     earlier = cycle.runs.filter(kind=Run.Kind.VERIFY, basis__key=alike["key"]).exclude(started_at=None)
     endings = list(earlier.values_list("state", "failed_step"))
-    _queue(
+    queue(
         cycle.project,
         kind=Run.Kind.VERIFY,
         cycle=cycle,
@@ -90,12 +90,12 @@ def on_target(
         if found := alike.filter(state__in=(*ACTIVE, Run.State.DONE)).last():
             return found
     basis = {"key": key, "trial": trial}
-    return _queue(
+    return queue(
         project, kind=Run.Kind.TARGET, commit=commit, basis=basis, position=position, check_data=check.model_dump()
     )
 
 
-def _queue(project: Project, **fields: Any) -> Run:
+def queue(project: Project, **fields: Any) -> Run:
     if fields["kind"] != Run.Kind.INSPECT:
         fields["shared_services"] = project.conventions.shared_services(project.slug)
     run = Run.objects.create(project=project, **fields)

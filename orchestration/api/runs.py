@@ -50,7 +50,7 @@ def _out(run: Run, current: bool) -> dict[str, Any]:
 def list_runs(request: Call, id: str, project: str = "") -> Any:
     """The cycle's runs, newest first. Those that count now are `current`."""
     cycle = access.cycle(request.auth, id, project)
-    current = {cycle.inspection_id, *(run.pk for run in current_checks(cycle))}
+    current = {cycle.inspection_id, *(pk for run in current_checks(cycle) for pk in (run.pk, run.on_target_id))}
     return {
         "items": [_out(run, run.pk in current) for run in cycle.runs.order_by("-id")[:MOST_RUNS]],
         "count": cycle.runs.count(),

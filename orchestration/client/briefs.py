@@ -32,6 +32,7 @@ def _draft(args: Namespace) -> dict[str, Any]:
         "scope": args.scope,
         "skills": args.skill and "\n".join(args.skill),
         "checklist": args.item,
+        "anchors": args.anchor and [{"claim": claim, "command": command} for claim, command in args.anchor],
         "workstreams": args.workstream
         and [dict(zip(("name", "boundary"), typed.partition("=")[::2], strict=True)) for typed in args.workstream],
         "interface": args.interface,
@@ -155,6 +156,9 @@ def show(args: Namespace) -> int:
     for item in brief["checklist"]:
         more = "".join(f"; {key}: {item[key]}" for key in ("bar", "command", "workstream") if item[key])
         lines.append(f"  Item {item['number']} ({item['severity']}): {item['text']}{more}")
+    lines += [
+        f"  Anchor {each['id']}: {each['claim']}; `{each['command']}`" for each in brief["anchors"] if each["command"]
+    ]
     lines.append(f"  Protected: {', '.join(brief['protected']) or 'nothing'}")
     say(
         args,

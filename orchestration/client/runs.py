@@ -30,6 +30,7 @@ def log(args: Namespace) -> int:
         return PASSED
     for run in checks:
         where = f" in {run['directory']}" if run["directory"] else ""
+        where += " (the base, with the submission's tests)" if run["kind"] == "red" else ""
         write(ansi.plain(f"== run {run['id']} at {short(run['commit'])}{where}, attempt {run['attempt']}\n"))
         for text in _output(api, run, args.follow):
             write(text)

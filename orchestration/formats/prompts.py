@@ -18,7 +18,8 @@ WITH_SKILLS = {
     "skills": [f"{SKILLS}/**", WRITE_SKILL],
 }
 HEADING = "## Implementation contract (pinned by δ; α MUST NOT improvise)"
-INTERFACE, CHECKLIST = FROZEN = ("## Frozen interface", "## Frozen checklist")
+INTERFACE, CHECKLIST, ANCHORS = FROZEN = ("## Frozen interface", "## Frozen checklist", "## Frozen anchors")
+RED_FIRST = "Each command must pass with the change, and fail on the base with only the change's test files added."
 GUIDES = Path(__file__).parent / "guides"
 
 
@@ -61,6 +62,8 @@ def prompt(role: str, brief: Brief, setting: Setting) -> str:
         lines += ["", INTERFACE, "", brief.interface]
     if brief.checklist:
         lines += ["", CHECKLIST, "", *(item.line() for item in brief.checklist)]
+    if brief.anchors:
+        lines += ["", ANCHORS, "", RED_FIRST, *(anchor.line() for anchor in brief.anchors)]
     return "\n".join(lines) + "\n"
 
 

@@ -527,7 +527,8 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("inspect", "Inspect"), ("verify", "Verify"), ("target", "Target")], max_length=16
+                        choices=[("inspect", "Inspect"), ("verify", "Verify"), ("target", "Target"), ("red", "Red")],
+                        max_length=16,
                     ),
                 ),
                 ("basis", models.JSONField(default=dict)),

@@ -21,6 +21,7 @@ class Run(models.Model):
         INSPECT = "inspect"  # merge with the target, and judge the paths
         VERIFY = "verify"  # one check on the merged tree
         TARGET = "target"  # one check on the target alone: a trial, or the comparison for a failure
+        RED = "red"  # an anchor's command on the base, with the submission's tests laid over it
 
     class State(models.TextChoices):
         QUEUED = "queued"

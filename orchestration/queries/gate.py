@@ -44,7 +44,7 @@ def facts_for(cycle: Cycle) -> Facts:
             judged=F("inspection__submission")
         )
     )
-    parts = parts_of(cycle)
+    parts, probes = parts_of(cycle), brief.probes()
     facts = Facts(
         cycle=cycle.key,
         unpinned=contract.unpinned(brief.contract),
@@ -55,7 +55,8 @@ def facts_for(cycle: Cycle) -> Facts:
         plan=_answer(plans[-1]) if plans else None,
         parents={parent.key: _standing(parent, cycle) for parent in parents},
         boundary=brief.boundary,
-        has_commands=any(not check.axis and not item for check, item in brief.commands()),
+        has_commands=sum(not check.axis and not item for check, item in brief.commands()) > len(probes),
+        has_probes=bool(probes),
         needs_report=brief.path == "full" and not parts,
         needs_review=brief.path == "full" and not cycle.whole,
         # What only a reviewer can settle is settled once, on the whole.
@@ -97,7 +98,8 @@ def facts_for(cycle: Cycle) -> Facts:
                 check.axis,
                 item,
                 check.min_tests,
-                claimed_exit(submission, check.verify, usual=not check.axis and not item),
+                claimed_exit(submission, check.verify, usual=not (check.axis or item or place in probes)),
+                probes[place].anchor.id if place in probes else "",
             )
             for place, (check, item) in enumerate(brief.commands())
             if change and stale != "brief" and place in change.checks

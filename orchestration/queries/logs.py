@@ -36,4 +36,6 @@ def tail(run: Run, size: int) -> tuple[str, int, bool]:
 
 
 def likely_remedy(run: Run) -> str:
-    return remedy(tail(run, 20_000)[0]) if run.failed else ""
+    return (
+        remedy(tail(run, 20_000)[0]) if run.failed and (run.kind, run.failed_step) != (Run.Kind.RED, "verify") else ""
+    )

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
+from .anchors import Anchor, Probe, named, with_items
 from .boundary import ANYWHERE
 from .chain import digest
 from .checklist import Item
@@ -38,6 +39,7 @@ class Brief(Strict):
     protected: list[str]
     bookkeeping: list[str]
     checklist: list[Item] = []
+    anchors: list[Anchor] = []
     workstreams: list[Workstream] = []
     interface: str = ""  # what the workstreams may count on from each other
     base: str = ""  # a commit to judge against, in place of the target's tip
@@ -57,7 +59,13 @@ class Brief(Strict):
             for item in self.checklist
             if item.command
         ]
-        return [(check, 0) for place, check in enumerate(checks) if check not in checks[:place]] + items
+        probes = [(each.check(own.get(each.workstream, self.checks)), 0) for each in self.anchors if each.command]
+        return [(check, 0) for place, check in enumerate(checks) if check not in checks[:place]] + items + probes
+
+    def probes(self) -> dict[int, Probe]:
+        """The anchors' commands, by their place among all commands."""
+        checks = self.all_checks() if self.anchors else []
+        return {place: check for place, check in enumerate(checks) if isinstance(check, Probe)}
 
     def all_checks(self) -> list[Check]:
         return [check for check, _ in self.commands()]
@@ -68,6 +76,7 @@ class Brief(Strict):
             "boundary": workstream.boundary,
             "checks": workstream.checks(self.checks),
             "checklist": [item for item in self.checklist if item.workstream == workstream.name],
+            "anchors": [anchor for anchor in self.anchors if anchor.workstream == workstream.name],
             "workstreams": [],
         }
         return self.model_copy(update=own)
@@ -110,6 +119,7 @@ class Draft(Strict):
     verify: str | None = None
     checks: list[Check] | None = None
     checklist: list[Item] | None = None
+    anchors: list[Anchor] | None = None
     workstreams: list[Workstream] | None = None
     interface: str | None = None
     base: str | None = None
@@ -148,12 +158,14 @@ def revised(brief: Brief, draft: Draft) -> Brief:
         raise BadInput("The boundary has no pattern. Give one, or ** for the whole repository.", field="boundary")
     checks = overridden(brief.checks if draft.checks is None else draft.checks, draft.setup, draft.verify)
     workstreams = brief.workstreams if draft.workstreams is None else draft.workstreams
-    items = brief.checklist if draft.checklist is None else draft.checklist
+    anchors = named(brief.anchors if draft.anchors is None else draft.anchors, [each.name for each in workstreams])
+    items = with_items(brief.checklist if draft.checklist is None else draft.checklist, brief.anchors, anchors)
     result = brief.model_copy(
         update={
             **draft.model_dump(exclude_none=True, exclude={"setup", "verify"}),
             "contract": brief.contract | draft.rows(),
             "checks": checks,
+            "anchors": anchors,
             "workstreams": workstreams,
             "checklist": [item.model_copy(update={"number": number}) for number, item in enumerate(items, 1)],
         }
@@ -258,6 +270,7 @@ def _fields(brief: Brief) -> dict[str, str]:
         "Checklist": "\n".join(
             item.line() + (f" for {item.workstream}" if item.workstream else "") for item in brief.checklist
         ),
+        "Anchors": "\n".join(" · ".join([each.line(), *each.tests]) for each in brief.anchors),
         "Workstreams": "\n".join(
             " · ".join(
                 filter(None, (each.name, "shared" * each.shared, ", ".join(each.boundary), each.setup, each.verify))

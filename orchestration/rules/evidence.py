@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .anchor_proof import anchors
 from .boundary import ANYWHERE
 from .change import Violation
 from .commands import WORST_FIRST, judge_command, judge_commands, rerun, unfinished, worst_of
@@ -14,7 +15,8 @@ EVIDENCE = ("change", "boundary", "protected", "drift", "verify")
 
 
 def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
-    keys = (*EVIDENCE[1:], "checklist") if facts.items else EVIDENCE[1:]
+    keys: tuple[str, ...] = (*EVIDENCE[1:], "checklist") if facts.items else EVIDENCE[1:]
+    keys += ("anchors",) * facts.has_probes
 
     def headed_by(first: Requirement, status: Status, reason: str) -> list[Requirement]:
         return [first, *(Requirement(key, status, reason) for key in keys)]
@@ -70,6 +72,7 @@ def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         _drift(change, facts, may_run),
         _verify(facts, may_run),
         *([_checklist(facts, may_run)] if facts.items else []),
+        *([anchors(facts, may_run)] if facts.has_probes else []),
     ]
 
 
@@ -118,7 +121,7 @@ def _drift(change: Change, facts: Facts, may_run: bool) -> Requirement:
 
 
 def _verify(facts: Facts, may_run: bool) -> Requirement:
-    if checks := [check for check in facts.checks if not check.axis and not check.item]:
+    if checks := [check for check in facts.checks if not (check.axis or check.item or check.anchor)]:
         return judge_commands("verify", checks, facts, may_run)
     reason = "no check covers the changed files" if facts.has_commands else "there is no verification command"
     action = "give the brief a command, or waive this"

@@ -72,6 +72,7 @@ class CheckFacts:
     item: int = 0  # the checklist item that it settles
     min_tests: int = 1
     claimed: int | None = None  # the exit code that the submitter gave for it
+    anchor: str = ""  # the anchor that it probes. Then its run's `on_target` is the run at the base.
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class Facts:
     parents: dict[str, str] = field(default_factory=dict)  # id to stage, or "unaccepted" if it landed unaccepted
     boundary: list[str] = field(default_factory=list)
     has_commands: bool = True
+    has_probes: bool = False
 
     commit: str = ""
     report_faults: list[str] | None = None  # None when the submission has no report

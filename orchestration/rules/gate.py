@@ -9,7 +9,7 @@ from .review import review
 from .words import one_line, short, some
 
 BEFORE_DISPATCH = ("contract", "plan")
-WAIVABLE = ("contract", *EVIDENCE, "checklist", "report", "dispatch", "review")
+WAIVABLE = ("contract", *EVIDENCE, "checklist", "anchors", "report", "dispatch", "review")
 
 
 def gate(facts: Facts) -> list[Requirement]:

@@ -18,7 +18,11 @@ QUESTIONS = (
         ("review",),
         "No review is required, and none was given.",
     ),
-    ("A fresh run stands behind every “done”", ("change", "verify", "report", "integration"), "Nothing has run."),
+    (
+        "A fresh run stands behind every “done”",
+        ("change", "verify", "anchors", "report", "integration"),
+        "Nothing has run.",
+    ),
     ("Visual work has screenshots and verdicts", ("screens",), "The gate asks for no screenshots."),
     ("The ledger is complete", ("dispatch", LEDGER), "Nothing was dispatched."),
 )

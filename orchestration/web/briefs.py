@@ -30,6 +30,7 @@ from .pages import Visit, number, page
 
 TEXTS = ("title", "issue", "plan", "path", "base", "interface")
 ITEM_FIELDS = ("text", "bar", "severity", "command", "workstream")
+ANCHOR_FIELDS = ("id", "claim", "probe", "expected", "command", "tests", "workstream", "package")
 STREAM_FIELDS = ("name", "boundary", "verify", "setup", "shared")
 LISTS = ("forbidden", "scope", "skills")
 
@@ -77,6 +78,8 @@ class BriefForm(PinningForm):
         super().__init__(data, initial, brief.contract, brief.checks)
         self.severities = [("" if name == "P1" else name, name) for name in SEVERITIES]  # An untouched row is empty.
         self.items = self.repeated("item", ITEM_FIELDS, [item.model_dump() for item in brief.checklist])
+        anchors = [each.model_dump() | {"tests": ", ".join(each.tests)} for each in brief.anchors]
+        self.anchors = self.repeated("anchor", ANCHOR_FIELDS, anchors)
         streams = [each.model_dump() | {"boundary": ", ".join(each.boundary)} for each in brief.workstreams]
         self.streams = self.repeated("stream", STREAM_FIELDS, streams)
         for name in ("id", "branch", "after") if cycle else ():
@@ -89,6 +92,7 @@ class BriefForm(PinningForm):
         data = self.cleaned_data
         given = {name: data[name] for name in (*TEXTS, *LISTS)} | {"boundary": data["boundary"] or ANYWHERE}
         given["checklist"] = [{"text": ""} | row for row in filled(self.items)]
+        given["anchors"] = [{"claim": ""} | row for row in filled(self.anchors)]
         given["workstreams"] = [{"name": "", "boundary": ""} | row for row in filled(self.streams)]
         return parse(Draft, given | {"contract": self.typed_contract(), "checks": self.typed_checks()})
 

@@ -16,7 +16,7 @@ from orchestration.models import Project, Run
 from orchestration.queries import disk
 from orchestration.rules.errors import GitFailed, Problem
 
-from . import github, inspection, notifications, sweeps
+from . import anchors, github, inspection, notifications, sweeps
 from .enclosure import scratch_folder
 from .verification import Verification
 
@@ -72,7 +72,10 @@ def check(run_id: int) -> None:
         log.warning(shortage)
     elif run := runs.claim(run_id):
         with scratch_folder(run) as scratch:  # Removed after the result is stored, so nobody waits for that.
-            _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
+            if run.kind == Run.Kind.RED:
+                _carry_out(run, lambda: anchors.at_base(run, Path(scratch)))
+            else:
+                _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
 
 
 @shared_task(name="read_project")

@@ -13,6 +13,8 @@ def _brief_options(parser: Parser) -> None:
     add("--contract", metavar="FILE", help="take the rows from a contract table or a prompt")
     add("--scope", metavar="GLOBS", help="the files that a scoping row in prose allows")
     add("--item", action="append", metavar="TEXT", help="a checklist item; a brief file can give more of each")
+    summary = "a claim, and a command that must fail at the base and pass with the change"
+    add("--anchor", action="append", nargs=2, metavar=("CLAIM", "CMD"), help=summary)
     add("--workstream", action="append", metavar="NAME=GLOBS", help="a part with a writer and a boundary of its own")
     add("--interface", metavar="TEXT", help="what the workstreams may count on from each other")
     add("--skill", action="append", metavar="PATH", help="one more skill for the writer to load")
