@@ -126,7 +126,7 @@ def test_the_queue_is_cleared_by_keys_and_holds_still_meanwhile(shop):
     for key in "xjxjx":  # Focus passed to the next row.
         page.keyboard.press(key)
     agent("revise", "3", "--title", "Something else")
-    press(page, "Approve selected")
+    press(page, "Send the answers")
     expect(page.get_by_role("status")).to_have_text("Approved 2 requests.")
     expect(page.get_by_role("alert")).to_contain_text("Not decided: Three. This changed after you opened it")
     assert [request["cycle"] for request in operator.queue()] == ["3"]

@@ -1,5 +1,5 @@
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,17 +26,29 @@ def writing() -> Iterator[None]:
 
 def record(actor: Actor, kind: str, text: str, about: Cycle | Project | None = None, **data: Any) -> Event:
     """Append to the history. `text` completes a sentence that starts with the actor's name."""
-    head = ChainHead.objects.get()
-    event = Event(number=head.number + 1, at=timezone.now(), kind=kind, actor=actor.name, text=text, data=data)
+    event = event_for(actor, kind, text, about, **data)
+    append([event])
+    return event
+
+
+def event_for(actor: Actor, kind: str, text: str, about: Cycle | Project | None = None, **data: Any) -> Event:
+    event = Event(at=timezone.now(), kind=kind, actor=actor.name, text=text, data=data)
     if isinstance(about, Cycle):
         event.project_id, event.cycle_id = about.project_id, about.pk
     elif about:
         event.project_id = about.pk
-    event.previous = head.hash
-    event.hash = event.computed_hash()
-    event.save(force_insert=True)
-    ChainHead.objects.update(number=event.number, hash=event.hash)
     return event
+
+
+def append(events: Sequence[Event]) -> None:
+    """Number and chain them. The caller holds the write lock."""
+    head = ChainHead.objects.get()
+    for event in events:
+        event.number, event.previous = head.number + 1, head.hash
+        event.hash = event.computed_hash()
+        head.number, head.hash = event.number, event.hash
+    Event.objects.bulk_create(events)
+    ChainHead.objects.update(number=head.number, hash=head.hash)
 
 
 def withdraw(requests: QuerySet[Request]) -> None:

@@ -19,7 +19,7 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 from orchestration.rules.workstreams import require_apart
 
-from . import issues, workstreams
+from . import approvals, issues, workstreams
 from .base import enqueue, record, withdraw, writing
 from .settle import changing, settle
 from .target import follow
@@ -208,6 +208,7 @@ def _log_pin(actor: Actor, cycle: Cycle, axis: str, old: str, why: Why, *, propo
     if repin and (missing := next((name for name in ("reason", "affects") if not said[name]), "")):
         message = f"The writer has started, so re-pinning {axis} needs its reason, and what it affects."
         raise BadInput(f"{message} Give both (--reason, --affects).", field=missing)
+    approvals.require_may_overtake(actor, cycle.requests.filter(axis=axis))
     withdraw(cycle.requests.filter(axis=axis))
     cycle.asked_rows.pop(axis, None)
     verb = ("proposed to re-pin" if proposed else "re-pinned") if is_pinned(old) else ""

@@ -80,6 +80,8 @@ def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
             if not stored.acknowledged_by and stored not in pending:
                 pending.append(stored)
         if not pending:
+            passed = [s.pk for s in project.strays.filter(pushed=False) if s.commit in pushed or s.commit == new]
+            project.strays.filter(pk__in=passed).update(pushed=True)
             withdraw(project.requests.filter(key="commits"))
             return Ruling("accepted", f"Everything up to {short(new)} is accepted or acknowledged.")
         request = _ask(actor, project, pending)

@@ -15,7 +15,7 @@ from orchestration.rules.limits import require_within
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line, some
 
-from . import questions
+from . import approvals, questions
 from .base import record, withdraw
 from .briefs import grounded, write_revision
 from .projects import confirm_conventions
@@ -94,6 +94,7 @@ def set_row(
     if (brief := revised(cycle.brief, Draft(contract={axis: value}, scope=scope))) != cycle.brief:
         write_revision(actor, cycle, brief, f"revised the brief ({axis})", why, confirmed=confirmed)
     elif actor.is_person:  # Pinning it as it stands answers a question about it too.
+        approvals.require_may_overtake(actor, cycle.requests.filter(axis=axis))
         withdraw(cycle.requests.filter(axis=axis))
 
 
@@ -122,6 +123,8 @@ def escalate(
         if new:
             cycle.asked_rows.pop(axis, None)
             _log(actor, cycle, axis, "the operator", question, request=request.pk)
+        else:
+            questions.join(actor, request)
     return request
 
 
@@ -134,6 +137,7 @@ def ask_coordinator(actor: Actor, cycle: Cycle, axis: str, question: str) -> Non
         if is_pinned(cycle.brief.contract.get(axis, "")):
             raise Refused(f"{axis} is pinned already. To question it, escalate it.")
         _require_not_escalated(actor, cycle, axis)
+        approvals.require_may_overtake(actor, cycle.requests.filter(axis=axis))
         withdraw(cycle.requests.filter(axis=axis))
         cycle.asked_rows[axis] = question
         _log(actor, cycle, axis, "the coordinator", question)

@@ -17,12 +17,17 @@ class Effects(NamedTuple):
     check: Callable[[Deciding], None] | None = None  # Only reads. It also runs for the first of two approvers.
     before: Callable[[Deciding], None] | None = None  # just before the decision is written
     after: Callable[[Deciding], None] | None = None
-    undo: Callable[[Actor, Request], None] | None = None  # on revoking. Refuse if work has landed on the decision.
+    # On revoking, after which the request is put again. Without it, a decision that had an effect stands for good.
+    undo: Callable[[Actor, Request], None] | None = None
 
 
 EFFECTS = {
     kinds.PLAN: Effects(after=gate_effects.log_repins),
-    kinds.ACCEPT: Effects(before=gate_effects.review_and_grant, after=gate_effects.send_and_land),
-    kinds.ESCALATION: Effects(check=gate_effects.require_value, after=gate_effects.pin_row),
-    kinds.COMMITS: Effects(after=gate_effects.acknowledge),
+    kinds.ACCEPT: Effects(
+        before=gate_effects.review_and_grant, after=gate_effects.send_and_land, undo=gate_effects.take_back_grants
+    ),
+    kinds.ESCALATION: Effects(
+        check=gate_effects.require_value, after=gate_effects.pin_row, undo=gate_effects.unpin_row
+    ),
+    kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
 }

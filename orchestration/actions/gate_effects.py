@@ -2,12 +2,13 @@
 
 from orchestration.models import Cycle, ItemVerdict, Plea, Request, Review, Waiver
 from orchestration.rules.brief import Draft, Why, revised
-from orchestration.rules.errors import BadInput
+from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import some
 
 from . import desk, findings, reviews, waivers
 from .answers import Deciding
+from .base import record
 from .briefs import log_on_branch, write_revision
 from .landing import queue_landing
 from .settle import require_open
@@ -22,8 +23,10 @@ def log_repins(now: Deciding) -> None:
 
 def review_and_grant(now: Deciding) -> None:
     if now.cycle and now.approves:
+        earlier = list(now.cycle.waivers.values_list("created_at", flat=True))  # A copy keeps its time.
         reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
         _grant(now.actor, now.cycle, now.request)
+        now.cycle.waivers.exclude(created_at__in=earlier).update(granted_with=now.request)
 
 
 def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
@@ -77,3 +80,41 @@ def pin_row(now: Deciding) -> None:
         reason = f"{request.asked_by} asked: {request.text} {answer.note or '' if answer.option else ''}"
         why = Why(reason, request.affects or "The work that this was raised for", f"the answer to request {request.pk}")
         desk.set_row(now.actor, now.cycle, request.axis, answer.option or answer.note or "", why, confirmed=True)
+
+
+def take_back_grants(actor: Actor, request: Request) -> None:
+    """What an acceptance granted goes with it."""
+    cycle, judged = request.cycle, request.decisions.all()[0].revision
+    assert cycle and judged and request.revision
+    for waiver in cycle.waivers.filter(granted_with=request):
+        record(actor, "waiver.revoked", f"took back the waiver of {waiver.requirement}", cycle, paths=waiver.paths)
+        waiver.delete()
+    wider = [pattern for pattern in judged.brief.boundary if pattern not in request.revision.brief.boundary]
+    if (left := [pattern for pattern in cycle.brief.boundary if pattern not in wider]) != cycle.brief.boundary:
+        brief = revised(cycle.brief, Draft(boundary=left or request.revision.brief.boundary))
+        write_revision(actor, cycle, brief, f"took {some(wider)} out of the boundary again", confirmed=True)
+        cycle.save()
+
+
+def unpin_row(actor: Actor, request: Request) -> None:
+    cycle, decision = request.cycle, request.decisions.all()[0]
+    assert cycle and decision.revision
+    if decision.outcome != "approve":
+        return
+    if cycle.brief.contract.get(request.axis, "").split() != (decision.option or decision.note).split():
+        raise Refused(f"{request.axis} has been pinned again since. Change it at the desk.")
+    earlier = decision.revision.brief
+    draft = Draft(contract={request.axis: earlier.contract.get(request.axis, "")}, scope=earlier.scope)
+    if (brief := revised(cycle.brief, draft)) != cycle.brief:
+        why = Why(f"The answer to request {request.pk} was revoked", "The work that was built on that answer")
+        write_revision(actor, cycle, brief, f"revised the brief ({request.axis})", why, confirmed=True)
+        cycle.save()
+
+
+def bar_push(actor: Actor, request: Request) -> None:
+    if request.decisions.all()[0].outcome != "approve":
+        return
+    strays = request.project.strays.filter(pk__in=request.strays)
+    if strays.filter(pushed=True).exists():
+        raise Refused("The push has gone through on this decision, so it stands. Revert the commits instead.")
+    strays.update(acknowledged_by="")

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import F
+
+from orchestration.formats.text import folded
 from orchestration.models import Cycle, Project, Request
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
@@ -21,14 +24,25 @@ def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, opti
     actor.require_role("ask a question", *READERS)
     question, options = cleaned(question, options)
     subject = digest([project.folder, cycle and cycle.key, question, options])
+    wording = [" ".join(folded(text).split()) for text in (question, *options)]
     with writing():
         if cycle:
             require_open(Cycle.objects.get(pk=cycle.pk))
         fields = {"kind": kinds.QUESTION, "text": question, "options": options}
-        request, new = put(actor, project, cycle, f"question:{subject}", subject, fields)
+        request, new = put(actor, project, cycle, f"question:{digest([cycle and cycle.key, wording])}", subject, fields)
         if new:
             record(actor, "request.opened", "asked a question", cycle or project, request=request.pk, note=question)
+        else:
+            join(actor, request)
     return request
+
+
+def join(actor: Actor, request: Request) -> None:
+    """Count one more asking of an open request. The caller holds the write lock."""
+    if not request.askers.filter(name=actor.name, token=actor.token_id).update(times=F("times") + 1):
+        request.askers.create(name=actor.name, token_id=actor.token_id)
+    text = f"asked request {request.pk} again"
+    record(actor, "request.repeated", text, request.cycle or request.project, request=request.pk)
 
 
 def cleaned(question: str, options: Sequence[str]) -> tuple[str, list[str]]:

@@ -1,136 +1,188 @@
-"""A person's answer to a request."""
+"""People's answers to requests."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db import transaction
 
 from orchestration.models import Cycle, Decision, Project, Request
 from orchestration.queries import access
 from orchestration.rules import kinds
-from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
-from orchestration.rules.kinds import verb
+from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 
-from . import audit, findings
+from . import approvals, audit, findings
 from .answers import Answer, Deciding
-from .base import record, writing
+from .base import append, event_for, writing
 from .effects import EFFECTS, Effects
 from .questions import MOST_OPTIONS
-from .settle import changing, settle
+from .settle import settle
 from .target import follow
+
+HALF = "Your approval is recorded. Nothing is approved until a second person gives theirs."
 
 
 class Outcome(NamedTuple):
     request: int
-    error: str = ""
+    error: str = ""  # why it is not decided
+    pending: bool = False  # It was the first of two approvals.
 
 
-def decide(actor: Actor, answers: Sequence[Answer]) -> list[Outcome]:
+def decide(actor: Actor, answers: Sequence[Answer], *, batch: bool = False) -> list[Outcome]:
     """One transaction for all, and an outcome for each: a row that is refused does not stop the others."""
     actor.require_person("decide")
     require_within("batch", len(answers))
-    accepting = Cycle.objects.filter(requests__in=[a.request for a in answers], requests__kind=kinds.ACCEPT)
+    asked = access.requests(actor).filter(pk__in=[answer.request for answer in answers])
+    with writing():
+        found = {request.pk: request for request in asked}
+        accepting = {request.cycle_id for request in found.values() if request.kind == kinds.ACCEPT}
+        if not accepting:
+            return _Sitting(actor, found, batch or len(answers) > 1).hear(answers)
+    # An acceptance needs a look at the repository first, and git never runs under the lock.
     for project in Project.objects.filter(cycles__in=accepting).distinct():
         with suppress(GitFailed):  # Nothing turns green on this: landing and `gate` read the target themselves.
             follow(project)
-    for cycle in accepting:
+    for cycle in Cycle.objects.filter(pk__in=accepting):
         audit.check_cycle(cycle)
-    outcomes = []
     with writing():
+        return _Sitting(actor, {request.pk: request for request in asked.all()}, batch or len(answers) > 1).hear(
+            answers
+        )
+
+
+class _Sitting:
+    """One person's answers, under the write lock. Those that do nothing but answer are written together."""
+
+    def __init__(self, actor: Actor, requests: dict[int, Request], batch: bool):
+        self.actor, self.requests, self.batch = actor, requests, batch
+        self.roles = approvals.roles_of(actor)
+        self.unwritten: list[tuple[Request, Decision]] = []
+        self.heard: set[int] = set()
+        self.stale = False  # An effect has run, which may have changed any request.
+
+    def hear(self, answers: Sequence[Answer]) -> list[Outcome]:
+        outcomes = []
         for answer in answers:
             try:
-                _decide(actor, answer, alone=len(answers) == 1)
-                outcomes.append(Outcome(answer.request))
+                outcomes.append(self._one(answer))
             except Problem as problem:
                 outcomes.append(Outcome(answer.request, problem.message))
-    return outcomes
+        self._flush()
+        return outcomes
+
+    def _flush(self) -> None:
+        if self.unwritten:
+            write(self.actor, self.unwritten)
+            self.unwritten = []
+
+    def _one(self, answer: Answer) -> Outcome:
+        actor, request = self.actor, self.requests.get(answer.request)
+        if request is None:
+            raise NotFound(f"There is no request {answer.request}. Check the number.")
+        if request.pk in self.heard:
+            raise BadInput(f"Request {request.pk} is in this batch twice. Only its first answer was taken.")
+        self.heard.add(request.pk)
+        approvals.require_may_decide(actor, request.project, request.kind, self.roles)
+        effects = EFFECTS.get(request.kind, Effects())
+        plain = not any(effects) and not request.about.moves_gate
+        cycle = self._as_it_stands(request, plain)
+        commented = bool(cycle and request.kind == kinds.ACCEPT and findings.drafts_of(actor, cycle))
+        _check(request, answer, self.batch, commented)
+        now, also_by = Deciding(actor, request, cycle, answer), ""
+        if effects.check:
+            effects.check(now)
+        if now.approves and request.rule.people > 1 and not (also_by := approvals.partner(now)):
+            approvals.approve_first(now)
+            return Outcome(request.pk, HALF, pending=True)
+        decision = Decision(
+            outcome=answer.outcome,
+            option=answer.option or "",
+            note=answer.note or "",
+            instead=answer.instead or "",
+            detail=answer.detail,
+            also_by=also_by,
+        )
+        if plain:
+            self.unwritten.append((request, decision))
+        else:
+            _carry_out(now, effects, decision)
+        return Outcome(request.pk)
+
+    def _as_it_stands(self, request: Request, plain: bool) -> Cycle | None:
+        if not plain:
+            self._flush()
+            if request.cycle_id:
+                request.cycle = access.whole_cycles().get(pk=request.cycle_id)
+            if request.cycle and request.kind == kinds.ACCEPT and request.state == Request.State.OPEN:
+                settle(request.cycle)
+            self.stale = True
+        if self.stale:
+            request.refresh_from_db(fields=["state", "subject", "detail"])
+        return request.cycle
 
 
-def _decide(actor: Actor, answer: Answer, *, alone: bool) -> None:
-    request = access.request(actor, answer.request)
-    cycle = access.whole_cycles().get(pk=request.cycle_id) if request.cycle_id else None
-    if cycle and request.kind == kinds.ACCEPT and request.state == Request.State.OPEN:
-        settle(cycle)
-        request.refresh_from_db(fields=["state"])
-    commented = bool(cycle and request.kind == kinds.ACCEPT and findings.drafts_of(actor, cycle))
-    _check(request, answer, alone, commented)
-    now, effects = Deciding(actor, request, cycle, answer), EFFECTS.get(request.kind, Effects())
-    if effects.check:
-        effects.check(now)
+def _carry_out(now: Deciding, effects: Effects, decision: Decision) -> None:
     with transaction.atomic():
         if effects.before:
             effects.before(now)
-        said = answer.model_dump(include={"option", "note", "instead", "detail"}, exclude_none=True)
-        now.event = _write(actor, request, cycle, answer.outcome, **said)
+        write(now.actor, [(now.request, decision)])
+        now.event = decision.event
         if effects.after:
             effects.after(now)
-        if cycle and request.about.moves_gate:
-            settle(cycle)
+        if now.cycle and now.request.about.moves_gate:
+            settle(now.cycle)
 
 
-def _check(request: Request, answer: Answer, alone: bool, commented: bool) -> None:
+def _check(request: Request, answer: Answer, batch: bool, commented: bool) -> None:
     if request.state == Request.State.DECIDED:
         earlier = request.decisions.all()[0]
-        raise Refused(f"This was already {verb(request.kind, earlier.outcome)} by {earlier.by}.")
+        raise Refused(f"This was already {earlier.verb} by {earlier.people}.")
     if request.state != Request.State.OPEN or request.subject != answer.subject:
         raise Refused("This changed after you opened it, so nothing was decided. Look at what is new.")
-    require_within("note", answer.note or "")
+    require_within("note", "".join((answer.note or "", answer.instead or "", *answer.detail, *answer.detail.values())))
     if answer.option and answer.option not in request.options:
         offered = some(request.options, MOST_OPTIONS) or "there are none"
         raise BadInput(f"{one_line(answer.option)!r} is not one of the options: {offered}.")
     if answer.outcome not in request.about.buttons:
         raise BadInput(f"The outcome for a {request.about.noun} is one of: {', '.join(request.about.buttons)}.")
-    if answer.outcome == "revise" and not answer.note and not commented:
+    if answer.outcome == "revise" and not answer.note and not answer.instead and not commented:
         raise BadInput("Say in the note what should change.")
     if answer.outcome != "approve":
         return
+    if answer.instead:
+        raise BadInput("You said what to do instead, which goes with a refusal. Clear it, or move it to the note.")
     if request.options and not answer.option and not answer.note:
         raise BadInput("Choose one of the options, or answer in the note.")
-    if not alone and request.alone:
+    if batch and request.alone:
         raise Refused(f"This {request.alone}. Decide it by itself.")
     if set(request.pleas) != set(answer.grants):
         raise Refused("Tick each exception that you grant. If you grant only some, ask for a revision instead.")
 
 
-def _write(actor: Actor, request: Request, cycle: Cycle | None, outcome: str, **said: Any) -> int:
-    option = said.get("option", "")
-    judged = request.inspection.change if request.inspection else None
-    text = f"{verb(request.kind, outcome)} the {request.about.noun}"
-    text += f" at {short(request.inspection.commit)}" if request.inspection else ""
-    text += f": {one_line(option)}" if option else ""
-    data = {"request": request.pk, "subject": request.subject, "outcome": outcome, **said}
-    event = record(actor, "request.decided", text, cycle or request.project, **data)
-    Decision.objects.create(
-        request=request,
-        outcome=outcome,
-        by=actor.name,
-        revision=cycle.revision if cycle else None,
-        identity=judged.identity if judged else "",
-        event=event.number,
-        **said,
-    )
-    Request.objects.filter(pk=request.pk).update(state=Request.State.DECIDED)
-    return event.number
+def write(actor: Actor, decided: Sequence[tuple[Request, Decision]]) -> None:
+    """Each decision with its event, in as few statements for a hundred as for one. The caller holds the write lock."""
+    events = []
+    for request, decision in decided:
+        judged = request.inspection.change if request.inspection else None
+        decision.request, decision.by, decision.identity = request, actor.name, judged.identity if judged else ""
+        decision.revision_id = request.cycle.current_revision_id if request.cycle else None
+        text = f"{decision.verb} the {request.about.noun}"
+        text += f" at {short(request.inspection.commit)}" if request.inspection else ""
+        text += f", with {decision.also_by}" if decision.also_by else ""
+        text += f": {one_line(decision.option)}" if decision.option else ""
+        data = {"request": request.pk, "subject": request.subject, **decision.said()}
+        events.append(event_for(actor, "request.decided", text, request.cycle or request.project, **data))
+    append(events)
+    for (_, decision), event in zip(decided, events, strict=True):
+        decision.event = event.number
+    Decision.objects.bulk_create(decision for _, decision in decided)
+    Request.objects.filter(pk__in=[request.pk for request, _ in decided]).update(state=Request.State.DECIDED)
 
 
-def approve_plan(actor: Actor, cycle: Cycle) -> None:
+def approve_plan(actor: Actor, cycle: Cycle) -> list[Outcome]:
     """For a person who has just written the brief, and should not be asked about it again."""
     plans = cycle.requests.filter(kind=kinds.PLAN, state=Request.State.OPEN, revision=cycle.revision)
-    decide(actor, [Answer(request=plan.pk, subject=plan.subject, outcome="approve") for plan in plans])
-
-
-def revoke(actor: Actor, request: Request) -> None:
-    """Take back a decision on a plan or a change. The gate then asks again."""
-    actor.require_person("revoke a decision")
-    if request.cycle is None or not request.about.gate_asks:
-        raise Refused("Only a decision on a plan or a change can be revoked.")
-    with changing(request.cycle) as cycle:
-        if request.decisions.count() != 1:
-            raise Refused("There is no standing decision on this request to revoke.")
-        if undo := EFFECTS.get(request.kind, Effects()).undo:
-            undo(actor, request)
-        _write(actor, request, cycle, Decision.Outcome.REVOKE)
+    return decide(actor, [Answer(request=plan.pk, subject=plan.subject, outcome="approve") for plan in plans])

@@ -151,6 +151,7 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
     if wanted:
         # A question that only gained a line is not worth a second mail.
         reworded = any(r.key == wanted.key and r.revision_id == wanted.revision_id for r in waiting)
+        wanted.assigned_to_id = next((r.assigned_to_id for r in waiting if r.key == wanted.key), None)
         wanted.save()
         record(CYCLEGATE, "request.opened", wanted.about.gate_asks, cycle, request=wanted.pk, subject=wanted.subject)
         if not reworded:

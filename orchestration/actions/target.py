@@ -17,6 +17,7 @@ from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import count, short, some
 
+from . import approvals
 from .base import record, withdraw, writing
 from .settle import mark_landed, resettle, settle
 
@@ -159,6 +160,7 @@ def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> 
 def acknowledge(actor: Actor, project: Project, strays: Sequence[int]) -> None:
     """A person owns these commits, so a cycle on the target branch is no longer blamed for them either."""
     actor.require_person("acknowledge commits")
+    approvals.require_may_settle_alone(actor, project, kinds.COMMITS)
     with writing():
         mark_acknowledged(actor, project, strays)
         project.strays.filter(pk__in=strays).update(foreign=True)

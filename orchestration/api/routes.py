@@ -13,7 +13,21 @@ from orchestration.formats.text import require_storable
 from orchestration.rules.conventions import explained
 from orchestration.rules.errors import BadInput, Problem
 
-from . import agents, commits, cycles, desk, diffs, ledger, notifications, projects, records, requests, reviews, runs
+from . import (
+    agents,
+    commits,
+    cycles,
+    desk,
+    diffs,
+    ledger,
+    members,
+    notifications,
+    projects,
+    records,
+    requests,
+    reviews,
+    runs,
+)
 from .auth import AgentToken, Session
 from .replay import once, refusal
 
@@ -37,7 +51,21 @@ class TextParser(Parser):
 
 api = Api(title="Cyclegate", version="1", auth=[AgentToken(), Session()], parser=TextParser(), docs_url=None)
 api.add_decorator(once, mode="view")
-for module in (agents, projects, cycles, desk, diffs, reviews, requests, runs, commits, ledger, records, notifications):
+for module in (
+    agents,
+    projects,
+    members,
+    cycles,
+    desk,
+    diffs,
+    reviews,
+    requests,
+    runs,
+    commits,
+    ledger,
+    records,
+    notifications,
+):
     api.add_router("", module.router)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
+from orchestration.rules.approvals import Rule
 from orchestration.rules.brief import Brief
 
 Item = TypeVar("Item")
@@ -33,7 +34,10 @@ class DecisionOut(BaseModel):
     outcome: Literal["approve", "reject", "revise", "revoke"]
     option: str
     note: str
+    instead: str = Field(description="What to do in place of what was refused.")
+    detail: dict[str, str] = Field(description="The kind's own. After a revocation, `asked_again` is the new request.")
     by: str
+    also_by: str = Field(description="Who gave the first approval, where it took two.")
     event: int
 
 
@@ -97,6 +101,12 @@ class RequestOut(BaseModel):
         description="For an `escalation`: approving pins this row to the option, or else the note."
     )
     exceptions: list[int] = Field(description="Approving grants these, and must name them in `grants`.")
+    alone: str | None = Field(description="Why it cannot be approved in a batch.")
+    asked_by: dict[str, int] = Field(description="Who asked it, and how often.")
+    assigned_to: str | None
+    snoozed_until: datetime | None
+    needs: Rule = Field(description="Who may decide it, and how many must approve.")
+    first_approval_by: str | None = Field(description="One of two approvals. It decides nothing.")
     decision: DecisionOut | None
     created_at: datetime
     url: str

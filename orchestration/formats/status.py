@@ -40,6 +40,9 @@ def status_text(cycle: Mapping[str, Any]) -> str:
 
 def decision_text(decision: Mapping[str, Any]) -> str:
     kind = decision["kind"]
-    lines = [f"{visible_line(decision['by'])} {verb(kind, decision['outcome'])} the {KINDS[kind].noun}"]
-    lines += [f"{name}: {visible(decision[name])}" for name in ("option", "note") if decision[name]]
+    people = " and ".join(filter(None, (decision["also_by"], decision["by"])))
+    lines = [f"{visible_line(people)} {verb(kind, decision['outcome'])} the {KINDS[kind].noun}"]
+    lines += [f"{name}: {visible(decision[name])}" for name in ("option", "note", "instead") if decision[name]]
+    if decision["outcome"] == "revoke" and (again := decision["detail"].get("asked_again")):
+        lines.append(f"next: do not build on the earlier answer; `cyclegate wait --request {again}`")
     return "\n".join(lines)

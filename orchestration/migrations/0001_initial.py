@@ -5,6 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import orchestration.models.searchable
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -103,6 +105,7 @@ class Migration(migrations.Migration):
                 ),
                 ("problem", models.TextField(blank=True)),
                 ("conventions_data", models.JSONField(default=dict)),
+                ("approval_rules", models.JSONField(default=dict)),
                 ("target_tip", models.CharField(blank=True, max_length=64)),
                 ("last_number", models.PositiveIntegerField(default=0)),
                 ("is_demo", models.BooleanField(default=False)),
@@ -258,6 +261,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Membership",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("roles", models.JSONField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="members", to="orchestration.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Publication",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -351,6 +375,81 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Request",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(max_length=16)),
+                ("key", models.CharField(max_length=80)),
+                ("subject", models.CharField(max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("decided", "Decided"), ("withdrawn", "Withdrawn")],
+                        default="open",
+                        max_length=16,
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("options", models.JSONField(default=list)),
+                ("axis", models.CharField(blank=True, max_length=40)),
+                ("affects", models.TextField(blank=True)),
+                ("pleas", models.JSONField(default=list)),
+                ("strays", models.JSONField(default=list)),
+                ("detail", models.JSONField(default=dict)),
+                ("asked_by", models.TextField()),
+                ("snoozed_until", models.DateTimeField(null=True)),
+                ("search", orchestration.models.searchable.Searchable()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "assigned_to",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="requests",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="requests", to="orchestration.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Approval",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("answer", models.TextField(blank=True)),
+                ("detail", models.JSONField(default=dict)),
+                ("note", models.TextField(blank=True)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "request",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="first_approval",
+                        to="orchestration.request",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Revision",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -380,65 +479,12 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Request",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(max_length=16)),
-                ("key", models.CharField(max_length=80)),
-                ("subject", models.CharField(max_length=64)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("open", "Open"), ("decided", "Decided"), ("withdrawn", "Withdrawn")],
-                        default="open",
-                        max_length=16,
-                    ),
-                ),
-                ("text", models.TextField()),
-                ("options", models.JSONField(default=list)),
-                ("axis", models.CharField(blank=True, max_length=40)),
-                ("affects", models.TextField(blank=True)),
-                ("pleas", models.JSONField(default=list)),
-                ("strays", models.JSONField(default=list)),
-                ("detail", models.JSONField(default=dict)),
-                ("asked_by", models.TextField()),
-                ("snoozed_until", models.DateTimeField(null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "assigned_to",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "cycle",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="requests",
-                        to="orchestration.cycle",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="requests", to="orchestration.project"
-                    ),
-                ),
-                (
-                    "revision",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="orchestration.revision",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="request",
+            name="revision",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.revision"
+            ),
         ),
         migrations.CreateModel(
             name="Dispatch",
@@ -488,6 +534,8 @@ class Migration(migrations.Migration):
                 ("instead", models.TextField(blank=True)),
                 ("detail", models.JSONField(default=dict)),
                 ("by", models.TextField()),
+                ("also_by", models.TextField(blank=True)),
+                ("search", orchestration.models.searchable.Searchable()),
                 ("identity", models.CharField(blank=True, max_length=64)),
                 ("event", models.PositiveBigIntegerField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -663,6 +711,7 @@ class Migration(migrations.Migration):
                 ("on_cards", models.BooleanField(default=True)),
                 ("acknowledged_by", models.TextField(blank=True)),
                 ("foreign", models.BooleanField(default=False)),
+                ("pushed", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(
@@ -921,6 +970,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Asker",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("times", models.PositiveIntegerField(default=1)),
+                (
+                    "request",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="askers", to="orchestration.request"
+                    ),
+                ),
+                (
+                    "token",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.token",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Viewed",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -950,6 +1025,15 @@ class Migration(migrations.Migration):
                     "cycle",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="waivers", to="orchestration.cycle"
+                    ),
+                ),
+                (
+                    "granted_with",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.request",
                     ),
                 ),
                 (
@@ -1107,6 +1191,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="notice",
             index=models.Index(condition=models.Q(("over", False)), fields=["key"], name="notices_that_stand"),
+        ),
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("project", "user"), name="one_membership"),
         ),
         migrations.AddConstraint(
             model_name="rangecorrection",

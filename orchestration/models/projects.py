@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from orchestration.git.source import Source
 from orchestration.git.store import Store
+from orchestration.rules.approvals import ANYONE, Rule
 from orchestration.rules.conventions import Conventions
 
 from .copies import SharedStore
@@ -33,6 +34,7 @@ class Project(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.READING)
     problem = models.TextField(blank=True)
     conventions_data = models.JSONField(default=dict)
+    approval_rules = models.JSONField(default=dict)  # by kind of request
     target_tip = models.CharField(max_length=64, blank=True)
     last_number = models.PositiveIntegerField(default=0)
     is_demo = models.BooleanField(default=False)
@@ -47,6 +49,9 @@ class Project(models.Model):
     @property
     def conventions(self) -> Conventions:
         return Conventions.model_validate(self.conventions_data)
+
+    def rule_for(self, kind: str) -> Rule:
+        return Rule.model_validate(self.approval_rules[kind]) if kind in self.approval_rules else ANYONE
 
     @property
     def secrets(self) -> dict[str, str]:
@@ -101,6 +106,7 @@ class Stray(models.Model):
     acknowledged_by = models.TextField(blank=True)
     # Set when a person says that the commit is not part of the work of a cycle on the target branch.
     foreign = models.BooleanField(default=False)
+    pushed = models.BooleanField(default=False)  # The gate has let a push of it through.
 
     class Meta:
         ordering = ["id"]

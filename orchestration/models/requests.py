@@ -1,12 +1,17 @@
+from collections import Counter
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
-from orchestration.rules.kinds import KINDS, Kind
+from orchestration.rules.approvals import Rule
+from orchestration.rules.kinds import ESCALATION, KINDS, QUESTION, Kind, verb
 
 from .cycles import Cycle, Revision, Submission
 from .projects import Project, Token
 from .runs import Run
+from .searchable import Searchable
 
 
 class Request(models.Model):
@@ -37,6 +42,7 @@ class Request(models.Model):
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     assigned_to = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     snoozed_until = models.DateTimeField(null=True)
+    search = Searchable()
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -49,6 +55,25 @@ class Request(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/requests/{self.pk}/"
+
+    def words(self) -> list[str]:
+        return [self.text, self.axis, self.asked_by, *map(str, self.options)]
+
+    def askings(self) -> dict[str, int]:
+        """Who asked it, and how often."""
+        counted = Counter({self.asked_by: 1})
+        for asker in self.askers.all():
+            counted[asker.name] += asker.times
+        return dict(counted)
+
+    @property
+    def answered_in_words(self) -> bool:
+        """Without an option, the note is the answer itself."""
+        return bool(self.options) or self.kind in (QUESTION, ESCALATION)
+
+    @property
+    def rule(self) -> Rule:
+        return self.project.rule_for(self.kind)
 
     @property
     def about(self) -> Kind:
@@ -67,6 +92,28 @@ class Request(models.Model):
         return "edits existing tests" if change and change.edited_tests else ""
 
 
+class Asker(models.Model):
+    """Someone who asked what was already in the queue, and how often. The first asking is not counted here."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="askers")
+    name = models.TextField()
+    token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
+    times = models.PositiveIntegerField(default=1)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Approval(models.Model):
+    """The first of two. It is kept apart from the decisions, so that nothing can take it for one."""
+
+    request = models.OneToOneField(Request, models.CASCADE, related_name="first_approval")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    answer = models.TextField(blank=True)
+    detail = models.JSONField(default=dict)
+    note = models.TextField(blank=True)
+
+
 class Decision(models.Model):
     """Append-only. Revoking adds a row."""
 
@@ -83,6 +130,8 @@ class Decision(models.Model):
     instead = models.TextField(blank=True)  # what to do in place of what was rejected
     detail = models.JSONField(default=dict)  # the kind's own
     by = models.TextField()
+    also_by = models.TextField(blank=True)  # who gave the first approval, where it took two
+    search = Searchable()
     # The revision it counts for. That is the next one when an acceptance also widened the boundary.
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
     identity = models.CharField(max_length=64, blank=True)  # of the change that was judged
@@ -95,6 +144,24 @@ class Decision(models.Model):
             models.UniqueConstraint(fields=["request"], condition=~models.Q(outcome="revoke"), name="one_answer"),
             models.UniqueConstraint(fields=["request"], condition=models.Q(outcome="revoke"), name="one_revocation"),
         ]
+
+    def words(self) -> list[str]:
+        return [self.option, self.note, self.instead, self.by, self.also_by]
+
+    def said(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("outcome", "option", "note", "instead", "detail", "also_by")}
+
+    @property
+    def verb(self) -> str:
+        return verb(self.request.kind, self.outcome)
+
+    @property
+    def remarks(self) -> str:
+        return f"{self.note}\n\nInstead: {self.instead}".strip() if self.instead else self.note
+
+    @property
+    def people(self) -> str:
+        return f"{self.also_by} and {self.by}" if self.also_by else self.by
 
 
 class Failure(models.Model):
@@ -114,6 +181,7 @@ class Waiver(Failure):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="waivers")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     identity = models.CharField(max_length=64, blank=True)
+    granted_with = models.ForeignKey(Request, models.CASCADE, null=True, related_name="+")  # an acceptance
     reason = models.TextField()
     by = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)

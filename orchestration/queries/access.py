@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from orchestration.models import Cycle, Project, Request, Run, Token
+from orchestration.models import Asker, Cycle, Project, Request, Run, Token
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line
@@ -33,7 +33,7 @@ def agent(secret: str) -> Actor | None:
 def person(user: Any) -> Actor:
     if not user.is_superuser:
         raise Forbidden("This account is not an operator. Make one with `cyclegate manage createsuperuser`.")
-    return Actor(user.get_username(), is_person=True, is_admin=user.is_superuser)
+    return Actor(user.get_username(), is_person=True, user_id=user.pk, is_admin=user.is_superuser)
 
 
 def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
@@ -89,7 +89,8 @@ def requests(actor: Actor) -> QuerySet[Request]:
     actor.require_role("read requests", *READERS)
     found = Request.objects.select_related("project", "cycle")
     if actor.only_reviews:
-        found = found.filter(token=actor.token_id)
+        joined = Asker.objects.filter(token=actor.token_id).values("request")
+        found = found.filter(Q(token=actor.token_id) | Q(pk__in=joined))
     return found.filter(_reach(actor, "project", "cycle"))
 
 

@@ -120,8 +120,8 @@ def pull_request(cycle: Cycle) -> str | None:
 
 
 def describe_decision(decision: Decision) -> dict[str, Any]:
-    fields = ("outcome", "option", "note", "by", "event")
-    return {"request": decision.request_id, "kind": decision.request.kind} | {f: getattr(decision, f) for f in fields}
+    who = {"request": decision.request_id, "kind": decision.request.kind, "by": decision.by, "event": decision.event}
+    return who | decision.said()
 
 
 def describe_for(actor: Actor, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:

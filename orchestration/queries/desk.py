@@ -13,6 +13,8 @@ from orchestration.rules import kinds
 from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.globs import Globs
 
+from .requests import revocations
+
 PINNED, RAISED, SKILLS_CHANGED = "row.pinned", "row.raised", "skills.changed"
 MOST_NEWS = 10
 
@@ -36,7 +38,7 @@ def news(cycle: Cycle) -> list[str]:
         pin_text(event) if event.kind == PINNED else f"{event.actor} {event.text}. Read that again."
         for event in events
         if event.kind == SKILLS_CHANGED or (event.kind == PINNED and is_pinned(event.data["old"]))
-    ][-MOST_NEWS:]
+    ][-MOST_NEWS:] + revocations(cycle)[-MOST_NEWS:]
 
 
 def pin_text(event: Event) -> str:

@@ -219,7 +219,7 @@ def _acceptance(standing: list[Decision], revision: int, identity: str, judgemen
 
 
 def _answer(decision: Decision) -> Answer:
-    return Answer(decision.outcome, decision.by, decision.note)
+    return Answer(decision.outcome, decision.people, decision.remarks)
 
 
 def _run(run: Run | None) -> RunFacts | None:

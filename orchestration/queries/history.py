@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse
 
-from orchestration.models import ChainHead, Cycle, Event, Project
+from orchestration.models import ChainHead, Cycle, Event, Project, Request
 
 WAIT_HEADER = "X-Cyclegate-Wait"
 LONGEST_WAIT = 50  # seconds; proxies and agent clients commonly give up at 60
@@ -56,3 +56,9 @@ def hold(response: HttpResponse, about: Cycle | Project | None, after: int, seco
         events, topic = events.filter(project_id=about.pk), f"project:{about.pk}"
     if seconds > 0 and not events.filter(number__gt=after).exists():
         response[WAIT_HEADER] = f"{topic} {now_at} {min(seconds, LONGEST_WAIT)}"
+
+
+def hold_for(response: HttpResponse, request: Request, after: int, seconds: float, token: int | None) -> None:
+    """The same, until an event names this request. While `token` is live, the decision's own event can answer."""
+    if seconds > 0:
+        response[WAIT_HEADER] = f"request:{request.pk} {after} {min(seconds, LONGEST_WAIT)} {token or ''}".strip()

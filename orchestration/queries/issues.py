@@ -20,7 +20,9 @@ def issue(cycle: Cycle) -> dict[str, Any]:
         return comment(f"event-{event}", author, body, f"{at:%Y-%m-%dT%H:%M:%SZ}", address)
 
     brief, link = cycle.brief, getattr(cycle, "issue_link", None)
-    decisions = Decision.objects.filter(request__cycle=cycle).exclude(note="", option="").select_related("request")
+    decisions = (
+        Decision.objects.filter(request__cycle=cycle).exclude(note="", option="", instead="").select_related("request")
+    )
     said = [(d.event, d.by, _answer(d), d.created_at) for d in decisions]
     said += [(event.number, event.actor, pin_text(event), event.at) for event in log(cycle).filter(kind=PINNED)]
     return {
@@ -33,4 +35,4 @@ def issue(cycle: Cycle) -> dict[str, Any]:
 
 def _answer(decision: Decision) -> str:
     question = f"> {decision.request.text}" if not decision.request.about.gate_asks else ""
-    return "\n\n".join(filter(None, (question, decision.option, decision.note)))
+    return "\n\n".join(filter(None, (question, decision.option, decision.remarks)))

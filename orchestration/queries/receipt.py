@@ -48,7 +48,7 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
             **_history_head(cycle, decisions),
         },
         "decisions": [
-            {"kind": d.request.kind, "by": d.by, "at": timestamp(d.created_at), "note": d.note, "event": d.event}
+            {"kind": d.request.kind, "by": d.people, "at": timestamp(d.created_at), "note": d.note, "event": d.event}
             for d in decisions
         ],
         "requirements": [{"key": r.key, "status": r.status.value, "reason": r.reason} for r in verdict.requirements],

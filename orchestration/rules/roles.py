@@ -20,6 +20,7 @@ class Actor:
     token_id: int | None = None
     for_one_job: bool = False  # A runner's agent. It reaches only `cycle_id`, which `queries/access.py` sees to.
     cycle_id: int | None = None
+    user_id: int | None = None
     is_admin: bool = False
 
     def require_admin(self, deed: str) -> None:

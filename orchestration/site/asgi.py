@@ -2,6 +2,9 @@
 
 A view that has nothing new to say answers with a wait header. This layer holds that answer back, and asks the view
 again when the topic has an event. So Django checks every host and credential, and a waiter holds no thread.
+
+A hundred agents may wait for one batch of decisions. They are answered from the decisions' events, once the watcher
+has seen that their tokens are still live, and not by a hundred more runs of the view.
 """
 
 import asyncio
@@ -12,6 +15,8 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from django.core.wsgi import get_wsgi_application
 
+from orchestration.api.requests import with_decision
+from orchestration.models import Event
 from orchestration.queries.history import WAIT_HEADER
 
 from . import mcp
@@ -51,12 +56,14 @@ class Front:
                 wish = dict(answer[0]["headers"]).get(WAIT_HEADER.lower().encode())
                 if not wish:
                     return answer
-                topic, after, seconds = wish.decode().split()
-                news = self.watcher.watch(topic, int(after))
+                topic, after, seconds, *token = wish.decode().split()
+                news = self.watcher.watch(topic, int(after), *map(int, token))
                 left = float(seconds) - (time.monotonic() - started)
                 await asyncio.wait([news, *ends], timeout=max(left, 0), return_when=asyncio.FIRST_COMPLETED)
                 if news.cancel() or left <= 0:
                     return answer
+                if decided := news.result():
+                    return _decided(answer, decided)
         finally:
             for task in ends:
                 task.cancel()
@@ -72,6 +79,14 @@ class Front:
 
         await self.django(scope, no_body, keep)
         return answer
+
+
+def _decided(held: list[Message], event: Event) -> list[Message]:
+    start, *chunks = held
+    body = with_decision(b"".join(chunk.get("body", b"") for chunk in chunks), event)
+    headers = [pair for pair in start["headers"] if pair[0] not in (b"content-length", WAIT_HEADER.lower().encode())]
+    headers.append((b"content-length", b"%d" % len(body)))
+    return [start | {"headers": headers}, {"type": "http.response.body", "body": body}]
 
 
 async def _disconnected(receive: Receive) -> None:

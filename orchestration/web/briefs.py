@@ -219,6 +219,8 @@ def _save(request: Visit, form: BriefForm, project: Project, cycle: Cycle | None
             from_issue=data["from_issue"],
         )
     if "approve" in request.POST:
-        requests.approve_plan(request.actor, cycle)
+        for outcome in requests.approve_plan(request.actor, cycle):
+            if outcome.error:
+                messages.warning(request, f"The plan is still in the queue. {outcome.error}")
     messages.success(request, f"Pinned revision {cycle.revision.number} of cycle {cycle.key}.")
     return redirect(cycle)

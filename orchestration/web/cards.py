@@ -5,13 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import QueryDict
+from django.utils import timezone
 
 from orchestration.models import Decision, Plea, Request, Stray
 from orchestration.queries import access, reviews
 from orchestration.queries.cycles import command_warnings, current_checks, warnings
 from orchestration.queries.findings import placed
 from orchestration.queries.gate import verdict_for
+from orchestration.queries.requests import with_people
 from orchestration.rules import kinds
 from orchestration.rules.brief import differences
 from orchestration.rules.findings import BLOCKING
@@ -29,19 +32,50 @@ class Card:
     confirmed: list[str] = field(default_factory=list)
     error: str = ""
     details: dict[str, Any] = field(default_factory=dict)
+    instead: str = ""
+    selected: bool = False
+    outcome: str = ""  # what it is marked with for a batch
+
+    @property
+    def times(self) -> int:
+        return sum(self.request.askings().values())
+
+    @property
+    def snoozed(self) -> bool:
+        return bool(self.request.snoozed_until and self.request.snoozed_until > timezone.now())
+
+    @property
+    def lands(self) -> bool:
+        """A workstream, old work and work on the target branch have nowhere to go."""
+        asked = self.request
+        if asked.kind != kinds.ACCEPT or not (asked.cycle and asked.revision and asked.inspection):
+            return False
+        change = asked.inspection.change
+        return not (asked.cycle.whole_id or asked.revision.brief.base or (change and change.own_commits is not None))
+
+    @property
+    def outcomes(self) -> list[tuple[str, str]]:
+        first, *rest = self.request.about.buttons.items()
+        return [first, *([("land", "Accept and land")] if self.lands else []), *rest]
+
+
+def for_cards(requests: QuerySet[Request]) -> QuerySet[Request]:
+    """With all that a folded card or a light one shows."""
+    related = ("project", "cycle__project", "cycle__whole", "cycle__current_revision", "revision", "inspection")
+    return with_people(requests).select_related(*related)
 
 
 def card(request: Request, typed: QueryDict | None = None, error: str = "", *, unfolded: bool = True) -> Card:
-    # What was typed for a request that has since been replaced moves to its successor.
-    source = (
-        next((pk for pk in typed.getlist("request") if typed.get(f"key-{pk}") == request.key), None) if typed else None
-    )
-    made = Card(request, error=error)
-    if typed and source:
-        made.note, made.option = str(typed.get(f"note-{source}", "")), number(str(typed.get(f"option-{source}")))
+    made, pk = Card(request, error=error), request.pk
+    if typed:
+        # Words move to the successor of a request that has been replaced. Choices do not.
+        source = next((n for n in typed.getlist("request") if typed.get(f"key-{n}") == request.key), None)
+        made.note, made.instead = str(typed.get(f"note-{source}", "")), str(typed.get(f"instead-{source}", ""))
         made.references = references(typed, source)
-        made.confirmed = typed.getlist(f"confirm-{request.pk}")
-    if unfolded or made.note or error or request.kind not in CONTEXT or request.options:
+        made.option, made.outcome = number(str(typed.get(f"option-{pk}"))), str(typed.get(f"outcome-{pk}", ""))
+        made.confirmed, made.selected = typed.getlist(f"confirm-{pk}"), str(pk) in typed.getlist("selected")
+    light = request.kind not in CONTEXT or request.kind in LIGHT
+    if unfolded or light or made.note or made.instead or made.option or error:
         made.details = {"shown": True} | (CONTEXT[request.kind](request) if request.kind in CONTEXT else {})
         made.details["unsettled"] = [(i, made.references.get(i.number, "")) for i in made.details.get("unsettled", [])]
     return made
@@ -118,6 +152,7 @@ def detail(form: QueryDict, pk: object) -> dict[str, str]:
     return {name.removeprefix(prefix): str(form[name]) for name in form if name.startswith(prefix)}
 
 
+LIGHT = {kinds.ESCALATION}  # Their context costs no query, so their cards never start folded.
 # What a kind's template gets as `d`.
 CONTEXT: dict[str, Callable[[Request], dict[str, Any]]] = {
     kinds.PLAN: _plan,

@@ -27,8 +27,8 @@ from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
 from . import desk, diffs, reviews
 from .briefs import prompt_views
+from .cards import card, for_cards
 from .pages import Visit, number, page, paged
-from .queue import card
 from .runs import run_view
 
 TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "timeline")
@@ -68,9 +68,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     except GitFailed as error:
         verdict = verdict_for(cycle, unreadable=error.message)
     checks = current_checks(cycle)
-    waiting = cycle.requests.filter(state=Request.State.OPEN).select_related(
-        "project", "cycle__project", "revision", "inspection"
-    )
+    waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
     context = {
         "cycle": cycle,

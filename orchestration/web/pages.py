@@ -12,8 +12,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.models import Cycle, RecordIndex, Request
-from orchestration.queries import access, disk, health, history
+from orchestration.models import Cycle, RecordIndex
+from orchestration.queries import access, disk, health, history, members
+from orchestration.queries.requests import waiting
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
@@ -26,6 +27,8 @@ SECTIONS = {
     "briefs": "cycles",
     "runs": "cycles",
     "notifications": "accounts",
+    "deciding": "queue",
+    "members": "projects",
 }  # the part of the navigation that a module's pages belong to
 
 
@@ -64,7 +67,8 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     return {
         "actor": request.actor,
         "section": SECTIONS.get(module, module),
-        "waiting": cache(Request.objects.filter(state=Request.State.OPEN).count),
+        "waiting": cache(waiting(access.requests(request.actor)).count),
+        "people": cache(lambda: list(members.people())),
         "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
         "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
         "parts": health.parts,

@@ -1,4 +1,4 @@
-// Small helps for forms: copying, drafts that survive a reload, selecting rows, and the list of checks.
+// Small helps for forms: copying, drafts that survive a reload, and the list of checks.
 "use strict";
 
 (() => {
@@ -43,14 +43,6 @@
       if (kept) field.value = kept;
       if (kept && field.closest("details")) field.closest("details").open = true;
     }
-  });
-
-  on("change", "[data-select-all], [name=selected]", (box) => {
-    const boxes = [...box.form.querySelectorAll("[name=selected]:enabled")];
-    if (box.matches("[data-select-all]")) boxes.forEach((other) => (other.checked = box.checked));
-    const ticked = boxes.filter((other) => other.checked).length;
-    const label = box.form.querySelector("[data-selected]");
-    if (label) label.textContent = ticked ? `${ticked} selected` : "Select all";
   });
 
   const blank = (check) => check.querySelectorAll("input, textarea, select").forEach((field) => (field.value = ""));

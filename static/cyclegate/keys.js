@@ -10,11 +10,17 @@
     "a": "Approve, accept or answer",
     "l": "Accept and land",
     "n": "Write a note",
+    "i": "Write what to do instead",
     "s": "Send it back with the note",
+    "z": "Snooze it for a day",
+    "M": "Make it mine",
+    "A L S R": "Mark it for the batch: approve, land, send back, reject",
+    "*": "Select all",
+    "Ctrl+Enter": "Send the batch",
     "d": "Read its diff",
     "c": "New cycle (in Cycles)",
     "e": "Edit the brief (in a cycle)",
-    "1": "A cycle's tabs, 1 to 7",
+    "1": "1 to 9: an option of the request, or a tab of the cycle",
     "/": "Search",
     "g q": "Go to the queue",
     "g d": "Go to the desk",
@@ -63,7 +69,8 @@
     const row = currentRow();
     let control = row?.querySelector(`[data-row-key="${CSS.escape(key)}"]`) ?? document.querySelector(`[data-key="${CSS.escape(key)}"]`);
     // Nothing is decided unseen: on a folded request, the key only opens it.
-    if (row && !row.matches(".file") && "alnsd".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
+    if (row && !row.matches(".file") && "alnisdzM".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
+    else if (row?.matches(".card") && control?.closest(".card > details:not([open]) .body")) control = row.querySelector("summary");
     if (control?.matches("textarea, input[type=search]")) control.focus();
     else control?.click();
     return Boolean(control);

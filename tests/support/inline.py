@@ -44,8 +44,8 @@ class Worker:
 
 
 class InlineOperator(Operator):
-    def __init__(self):
-        self.user = User.objects.create_superuser("operator", "operator@example.org", "a long phrase")
+    def __init__(self, name="operator"):
+        self.user = User.objects.create_superuser(name, f"{name}@example.org", "a long phrase")
         self.browser = Client(enforce_csrf_checks=True, HTTP_HOST="127.0.0.1")
         self.browser.force_login(self.user)
         self.browser.get("/settings/")

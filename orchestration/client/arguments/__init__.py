@@ -3,7 +3,7 @@
 import argparse
 from functools import cache
 
-from . import agents, briefs, delivery, offline, server, work
+from . import agents, briefs, delivery, offline, requests, server, work
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -28,6 +28,7 @@ def parser() -> Parser:
         briefs.brief_commands,
         briefs.contract_commands,
         work.work_commands,
+        requests.request_commands,
         work.ending_commands,
         delivery.delivery_commands,
         delivery.ledger_commands,

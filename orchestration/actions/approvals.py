@@ -1,0 +1,70 @@
+"""The project's rule for who decides, and the first of two approvals."""
+
+from django.db.models import QuerySet
+
+from orchestration.models import Approval, Membership, Project, Request
+from orchestration.queries import members
+from orchestration.rules import kinds
+from orchestration.rules.errors import Forbidden, Refused
+from orchestration.rules.roles import Actor
+from orchestration.rules.words import one_line
+
+from .answers import Deciding
+from .base import record
+
+
+def roles_of(actor: Actor) -> dict[int, list[str]]:
+    """By project."""
+    return dict(Membership.objects.filter(user=actor.user_id or 0).values_list("project", "roles"))
+
+
+def require_may_decide(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> None:
+    held = (roles_of(actor) if roles is None else roles).get(project.pk, [])
+    if why := project.rule_for(kind).bars(held):
+        raise Forbidden(f"{actor.name} {why} in {project.slug}, and so cannot {kinds.KINDS[kind].need}.")
+
+
+def require_may_settle_alone(actor: Actor, project: Project, kind: str) -> None:
+    """For doing elsewhere what a decision in the queue would do."""
+    require_may_decide(actor, project, kind)
+    if project.rule_for(kind).people > 1:
+        raise Refused(f"In {project.slug} it takes two people to {kinds.KINDS[kind].need}. Decide it in the queue.")
+
+
+def require_may_overtake(actor: Actor, requests: QuerySet[Request]) -> None:
+    for request in requests.filter(state=Request.State.OPEN) if actor.is_person else []:
+        require_may_settle_alone(actor, request.project, request.kind)
+
+
+def partner(now: Deciding) -> str:
+    """The other person who approved the same, and who still may. Empty if there is nobody yet."""
+    request = now.request
+    earlier = Approval.objects.filter(request=request).select_related("user").first()
+    able = members.roles_in(request.project)
+    if earlier is None or earlier.user not in able or request.rule.bars(able[earlier.user]):
+        return ""
+    if earlier.user_id == now.actor.user_id:
+        raise Refused("You have approved this already. It waits for a second person.")
+    if (earlier.answer, earlier.detail) != _given(now):
+        theirs = f"answered “{one_line(earlier.answer)}”" if earlier.answer else "approved it in another form"
+        raise Refused(f"{earlier.user.username} {theirs}. Give the same answer, or have them take theirs back.")
+    return earlier.user.username
+
+
+def _given(now: Deciding) -> tuple[str, dict[str, str]]:
+    """What two people must agree on. A note is a remark, except where it stands in for the answer."""
+    answer = now.answer
+    text = answer.option or (answer.note if now.request.answered_in_words else "") or ""
+    return text.replace("\r\n", "\n").strip(), {name: value for name, value in answer.detail.items() if value}
+
+
+def approve_first(now: Deciding) -> None:
+    """This is no decision: the request stays open, and neither the gate nor a waiting agent sees any change."""
+    request, (answer, detail) = now.request, _given(now)
+    Approval.objects.filter(request=request).delete()  # One that is left is from someone who no longer may.
+    Approval.objects.create(
+        request=request, user_id=now.actor.user_id or 0, answer=answer, detail=detail, note=now.answer.note or ""
+    )
+    text = f"gave the first of two approvals for the {request.about.noun}"
+    data = {"request": request.pk, "subject": request.subject, "answer": answer, "note": now.answer.note or ""}
+    record(now.actor, "request.half_approved", text, request.cycle or request.project, **data)

@@ -1,0 +1,71 @@
+"""Giving people roles in a project, and saying which decisions need them."""
+
+from collections.abc import Mapping, Sequence
+
+from orchestration.models import Project
+from orchestration.queries import members
+from orchestration.rules.approvals import ANYONE, MEMBER_ROLES, Rule, spoken
+from orchestration.rules.errors import BadInput, Forbidden, Refused
+from orchestration.rules.kinds import KINDS
+from orchestration.rules.roles import Actor
+from orchestration.rules.words import count, one_line, some
+
+from .base import record, writing
+
+
+def set_roles(actor: Actor, project: Project, wanted: Mapping[str, Sequence[str]]) -> None:
+    """By username. Someone with no role is no longer a member, and those who are not named keep what they have."""
+    actor.require_person("give roles")
+    if unknown := {role for roles in wanted.values() for role in roles} - set(MEMBER_ROLES):
+        raise BadInput(f"{one_line(min(unknown))!r} is not a role. These are: {', '.join(MEMBER_ROLES)}.")
+    with writing():
+        project.refresh_from_db(fields=["approval_rules"])
+        before = _require_in_charge(actor, project)
+        for username, asked in wanted.items():
+            user, roles = members.named(username), [role for role in MEMBER_ROLES if role in asked]
+            if roles == before[user.pk]:
+                continue
+            project.members.filter(user=user).delete()
+            if roles:
+                project.members.create(user=user, roles=roles)
+            text = f"made {username} {', '.join(map(spoken, roles))}" if roles else f"took every role from {username}"
+            record(actor, "member.changed", text, project, user=username, roles=roles)
+        _require_enough_people(project)
+
+
+def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> None:
+    """By kind of request. It holds at once, for the open requests too."""
+    actor.require_person("set who decides")
+    if unknown := set(rules) - set(KINDS):
+        raise BadInput(f"{one_line(min(unknown))!r} is not a kind of request. These are: {', '.join(KINDS)}.")
+    rules = {kind: rule for kind, rule in rules.items() if rule != ANYONE}
+    with writing():
+        project.refresh_from_db(fields=["approval_rules"])
+        _require_in_charge(actor, project)
+        if (stored := {kind: rule.model_dump() for kind, rule in rules.items()}) == project.approval_rules:
+            return
+        project.approval_rules = stored
+        _require_enough_people(project)
+        project.save(update_fields=["approval_rules"])
+        said = "; ".join(f"{kind} needs {rule.demand}" for kind, rule in rules.items()) or "any one person"
+        record(actor, "policy.changed", f"set who decides: {said}", project, rules=stored)
+
+
+def _require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
+    """Until a project has an operator, anyone may name one. Gives everyone's roles."""
+    everyone = members.roles_in(project)
+    operators = [user.username for user, roles in everyone.items() if "operator" in roles]
+    if operators and actor.name not in operators:
+        raise Forbidden(f"Only an operator of {project.slug} can change roles and who decides. Ask {some(operators)}.")
+    return {user.pk: roles for user, roles in everyone.items()}
+
+
+def _require_enough_people(project: Project) -> None:
+    everyone = members.roles_in(project).values()
+    for kind in KINDS:
+        rule = project.rule_for(kind)
+        if (able := sum(not rule.bars(roles) for roles in everyone)) < rule.people:
+            raise Refused(
+                f"Nothing was changed. To {KINDS[kind].need} would need {rule.demand or 'more than a viewer'}, "
+                f"and {count(able, 'account')} could. Give someone the role, or ask for less."
+            )

@@ -1,0 +1,64 @@
+"""Finding requests, and the order of the queue."""
+
+from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Window
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from orchestration.formats.text import folded
+from orchestration.models import Cycle, Decision, Request
+from orchestration.rules import kinds
+
+MOST_WORDS = 20
+
+
+def search(
+    found: QuerySet[Request], words: str = "", project: str = "", kind: str = "", cycle: str = "", assigned: str = ""
+) -> QuerySet[Request]:
+    """Each word must be in the request or in a decision on it. `assigned` is a username, or - for nobody."""
+    wanted = {"project__slug": project, "kind": kind, "cycle__key": cycle}
+    found = found.filter(**{lookup: value for lookup, value in wanted.items() if value})
+    if assigned:
+        found = found.filter(assigned_to=None) if assigned == "-" else found.filter(assigned_to__username=assigned)
+    for word in words.split()[:MOST_WORDS]:
+        answered = Decision.objects.filter(request=OuterRef("pk"), search__contains=folded(word))
+        found = found.filter(Q(search__contains=folded(word)) | Q(cycle__key=word) | Exists(answered))
+    return found
+
+
+def waiting(found: QuerySet[Request], *, snoozed: bool = False) -> QuerySet[Request]:
+    later = Q(snoozed_until__gt=timezone.now())
+    return found.filter(later if snoozed else ~later, state=Request.State.OPEN)
+
+
+def in_rounds(found: QuerySet[Request]) -> QuerySet[Request]:
+    """A round is a cycle's requests with those of its workstreams. The one that has waited longest comes first."""
+    oldest = Window(Min("id"), partition_by=[F("project"), Coalesce("cycle__whole", "cycle")])
+    return found.annotate(round=oldest).order_by("round", "id")
+
+
+def history(found: QuerySet[Request], outcome: str = "") -> QuerySet[Request]:
+    """The latest decision first."""
+    found = found.filter(state=Request.State.DECIDED)
+    if outcome:
+        said = Decision.objects.filter(request=OuterRef("pk"))
+        found = found.filter(Exists(said.filter(outcome=outcome)))
+        found = found if outcome == "revoke" else found.exclude(Exists(said.filter(outcome="revoke")))
+    last = Decision.objects.filter(request=OuterRef("pk")).values("request").annotate(last=Max("event")).values("last")
+    return found.annotate(last=last).order_by("-last").prefetch_related("decisions")
+
+
+def with_people(found: QuerySet[Request]) -> QuerySet[Request]:
+    return found.select_related("assigned_to", "first_approval__user").prefetch_related("askers")
+
+
+def revocations(cycle: Cycle) -> list[str]:
+    """Answers that were taken back since the writer last submitted. The gate itself speaks for its own kinds."""
+    since = cycle.submission.created_at if cycle.submission else cycle.opened_at
+    ours = Q(request__cycle__in=(cycle.pk, cycle.root.pk))
+    ours |= Q(request__cycle=None, request__project=cycle.project_id, request__kind=kinds.QUESTION)
+    revoked = Decision.objects.filter(ours, outcome=Decision.Outcome.REVOKE, created_at__gt=since)
+    return [
+        f"{by} revoked the decision on request {number}. Do not build on it: `cyclegate wait --request {again}`."
+        for by, number, detail in revoked.values_list("by", "request", "detail")
+        if (again := detail.get("asked_again"))
+    ]

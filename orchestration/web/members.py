@@ -1,0 +1,44 @@
+"""A project's people, and who decides what."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from orchestration.actions import members as actions
+from orchestration.queries import access, members
+from orchestration.rules.approvals import MEMBER_ROLES, Rule, spoken
+from orchestration.rules.conventions import parse
+from orchestration.rules.errors import Problem
+from orchestration.rules.kinds import KINDS
+
+from .pages import Visit, number, page
+
+
+@page("GET", "POST")
+def show(request: Visit, slug: str) -> HttpResponse:
+    project, form = access.project(request.actor, slug), request.POST
+    roles = {user.username: roles for user, roles in members.roles_in(project).items()}
+    rules, refused = {kind: project.rule_for(kind) for kind in KINDS}, None
+    if request.method == "POST":
+        try:
+            if form.get("do") == "roles":
+                roles = {name: form.getlist(f"roles-{name}") for name in form.getlist("person")}
+                actions.set_roles(request.actor, project, roles)
+            else:
+                rules = {
+                    kind: parse(Rule, {"role": form.get(f"role-{kind}"), "people": number(form.get(f"people-{kind}"))})
+                    for kind in KINDS
+                }
+                actions.set_policy(request.actor, project, rules)
+            messages.success(request, "Saved.")
+            return redirect("members", slug)
+        except Problem as problem:
+            refused = problem.message
+    context = {
+        "project": project,
+        "roles": roles.items(),
+        "role_names": [(role, spoken(role)) for role in MEMBER_ROLES],
+        "rules": [(kind, KINDS[kind].need, rule) for kind, rule in rules.items()],
+        "refused": refused,
+    }
+    return render(request, "members/show.html", context, status=422 if refused else 200)
