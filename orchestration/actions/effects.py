@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import gate_effects
+from . import gate_effects, returns
 from .answers import Deciding
 
 
@@ -30,4 +30,5 @@ EFFECTS = {
         check=gate_effects.require_value, after=gate_effects.pin_row, undo=gate_effects.unpin_row
     ),
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
+    kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
 }

@@ -151,6 +151,6 @@ def remove_project(actor: Actor, project: Project) -> None:
         scheduling.cancel(project.runs.all(), "the project was removed")
         record(actor, "project.removed", f"removed the project {project.slug}", project)
         Project.objects.filter(pk=project.pk).delete()
-    for folder in (project.store_path, project.cache):
+    for folder in (project.store_path, project.cache, project.hubs):
         shutil.rmtree(folder, ignore_errors=True)
     retention.remove_files_of(project)

@@ -19,6 +19,7 @@ from . import (
     cycles,
     desk,
     diffs,
+    inbox,
     ledger,
     members,
     notifications,
@@ -54,6 +55,7 @@ api.add_decorator(once, mode="view")
 for module in (
     agents,
     projects,
+    inbox,
     members,
     cycles,
     desk,

@@ -75,6 +75,14 @@ class Source:
         tips = {ref.removeprefix("refs/heads/"): tip for tip, ref in lines if ref.startswith("refs/heads/")}
         return {name: tip for name, tip in tips.items() if not names or name in names}
 
+    def refs(self, *folders: str) -> dict[str, str]:
+        """Every ref in these folders, by its full name."""
+        if self.local:
+            lines = self.local.text("for-each-ref", "--format=%(objectname)\t%(refname)", *folders).split("\n")
+        else:
+            lines = self._ask([f"{folder}*" for folder in folders], "--refs")
+        return {ref: tip for tip, ref in (line.split("\t") for line in lines if line) if ref.startswith(folders)}
+
     def default_branch(self, branches: dict[str, str]) -> str:
         """A checkout may be on any branch just now, so the usual names come first there."""
         if self.local:

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -107,23 +107,37 @@ class Store(Repo):
         if not source.local:
             self._fetch(source, f"{prefix}*", check=True)
         else:
-            theirs = source.local.location("--git-common-dir")
-            env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
-            with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
-                self.write_pack(commits, known, pack, env)
-                self._index(pack, check=True)
-                if (theirs / "shallow").exists():
-                    self._cut_history((theirs / "shallow").read_text().split())
+            self._copy_many(source.local, commits, known)
         self.keep(*commits)
 
+    def take_refs(self, source: Source, tips: Mapping[str, str], *, known: Iterable[str]) -> None:
+        """The same for refs that are named in full."""
+        if source.local:
+            self._copy_many(source.local, tips.values(), known)
+        else:
+            self._fetch_refs(source, tips, check=True)
+        self.keep(*tips.values())
+
+    def _copy_many(self, origin: Repo, commits: Iterable[str], known: Iterable[str]) -> None:
+        theirs = origin.location("--git-common-dir")
+        env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
+        with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
+            self.write_pack(commits, known, pack, env)
+            self._index(pack, check=True)
+            if (theirs / "shallow").exists():
+                self._cut_history((theirs / "shallow").read_text().split())
+
     def _fetch(self, source: Source, branch: str, check: bool) -> None:
-        ours = hashlib.sha256(branch.encode()).hexdigest() + ("/*" if branch.endswith("*") else "")
-        refspec = f"+refs/heads/{branch}:refs/fetched/{ours}"
+        self._fetch_refs(source, [f"refs/heads/{branch}"], check)
+
+    def _fetch_refs(self, source: Source, refs: Iterable[str], check: bool) -> None:
+        ours = {ref: hashlib.sha256(ref.encode()).hexdigest() + ("/*" if ref.endswith("*") else "") for ref in refs}
+        refspecs = "".join(f"+{ref}:refs/fetched/{name}\n" for ref, name in ours.items()).encode()
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
         fetcher = Repo(self.path)
         fetcher.config["fetch.fsckObjects"] = str(check).lower()
         with self.exclusive("fetch", wait=True):
-            fetcher.run("fetch", *options, "--", source.location, refspec, env=source.network)
+            fetcher.run("fetch", *options, "--stdin", "--", source.location, feed=refspecs, env=source.network)
 
     def _copy(self, origin: Repo, commit: str, known: list[str], check: bool) -> None:
         # `git fetch` fails on a partial clone and does nothing on a shallow one. Packing their objects works on both.

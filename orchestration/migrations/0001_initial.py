@@ -53,6 +53,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Mailbox",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("repository", models.TextField(blank=True)),
+                ("sealed_credential", models.TextField(blank=True)),
+                ("for_people", models.BooleanField(default=False)),
+                ("token_name", models.CharField(blank=True, max_length=100)),
+                ("sync_minutes", models.PositiveIntegerField(default=5)),
+                ("stale_hours", models.PositiveIntegerField(default=24)),
+                ("stale_told", models.BooleanField(default=False)),
+                ("loop_at", models.DateTimeField(null=True)),
+            ],
+            options={
+                "ordering": ["project_id", "name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Preferences",
             fields=[
                 (
@@ -199,6 +217,101 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("via", models.CharField(max_length=100)),
+                ("key", models.TextField()),
+                ("sender", models.TextField()),
+                ("recipients", models.JSONField(default=list)),
+                ("for_us", models.BooleanField(default=True)),
+                ("subject", models.TextField()),
+                ("body", models.TextField()),
+                ("kind", models.CharField(blank=True, max_length=40)),
+                ("thread", models.TextField(blank=True)),
+                ("reply_to", models.TextField(blank=True)),
+                ("wants_reply", models.BooleanField(default=False)),
+                ("sent_at", models.DateTimeField()),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("copies", models.PositiveIntegerField(default=1)),
+                ("copied_at", models.DateTimeField(null=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("held", "Held"),
+                            ("deferred", "Deferred"),
+                            ("escalated", "Escalated"),
+                            ("stuck", "Stuck"),
+                            ("closed", "Closed"),
+                            ("recorded", "Recorded"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
+                ("note", models.TextField(blank=True)),
+                ("held_by", models.TextField(blank=True)),
+                ("drops", models.PositiveIntegerField(default=0)),
+                ("until", models.DateTimeField(null=True)),
+                ("until_sync", models.BooleanField(default=False)),
+                (
+                    "mailbox",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="messages", to="orchestration.mailbox"
+                    ),
+                ),
+                (
+                    "until_cycle",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.cycle",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Letter",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("to", models.CharField(max_length=100)),
+                ("form", models.CharField(blank=True, max_length=8)),
+                ("key", models.TextField()),
+                ("subject", models.TextField()),
+                ("body", models.TextField()),
+                ("thread", models.TextField(blank=True)),
+                ("reply_to", models.TextField(blank=True)),
+                ("by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("ref", models.TextField(blank=True)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "mailbox",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="letters", to="orchestration.mailbox"
+                    ),
+                ),
+                (
+                    "answers",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="letters",
+                        to="orchestration.message",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Notice",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -261,6 +374,46 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Peer",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("repository", models.TextField(blank=True)),
+                ("sealed_credential", models.TextField(blank=True)),
+                ("form", models.CharField(max_length=8)),
+                ("tips", models.JSONField(default=dict)),
+                ("due_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("asked", models.BooleanField(default=True)),
+                ("synced_at", models.DateTimeField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "mailbox",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="peers", to="orchestration.mailbox"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Pack",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("file", models.TextField()),
+                ("commits", models.JSONField()),
+                ("cut", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -280,6 +433,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="mailbox",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="mailboxes", to="orchestration.project"
+            ),
         ),
         migrations.CreateModel(
             name="Publication",
@@ -425,6 +585,50 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="until_request",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="orchestration.request"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Closing",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("verb", models.CharField(max_length=8)),
+                ("rationale", models.TextField()),
+                ("skill", models.TextField(blank=True)),
+                ("next_step", models.TextField(blank=True)),
+                ("reply", models.TextField(blank=True)),
+                ("blocker", models.TextField(blank=True)),
+                ("until", models.TextField(blank=True)),
+                ("to", models.TextField(blank=True)),
+                ("context", models.TextField(blank=True)),
+                ("ground", models.CharField(blank=True, max_length=16)),
+                ("leak", models.BooleanField(default=False)),
+                ("by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "message",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="closings", to="orchestration.message"
+                    ),
+                ),
+                (
+                    "request",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="closings",
+                        to="orchestration.request",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="Approval",
@@ -698,6 +902,31 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="orchestration.run"
             ),
+        ),
+        migrations.CreateModel(
+            name="Sighting",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("mark", models.CharField(max_length=64)),
+                ("place", models.TextField()),
+                ("key", models.CharField(blank=True, max_length=200)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "message",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sightings",
+                        to="orchestration.message",
+                    ),
+                ),
+                (
+                    "peer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sightings", to="orchestration.peer"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Stray",
@@ -1165,24 +1394,13 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("cycle", "number"), name="one_finding_a_number")],
             },
         ),
-        migrations.CreateModel(
-            name="Pack",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("file", models.TextField()),
-                ("commits", models.JSONField()),
-                ("cut", models.JSONField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [models.Index(fields=["project", "id"], name="orchestrati_project_d84f90_idx")],
-            },
+        migrations.AddConstraint(
+            model_name="peer",
+            constraint=models.UniqueConstraint(fields=("mailbox", "name"), name="one_peer_a_name"),
+        ),
+        migrations.AddIndex(
+            model_name="pack",
+            index=models.Index(fields=["project", "id"], name="orchestrati_project_d84f90_idx"),
         ),
         migrations.AddIndex(
             model_name="notice",
@@ -1197,12 +1415,30 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("project", "user"), name="one_membership"),
         ),
         migrations.AddConstraint(
+            model_name="mailbox",
+            constraint=models.UniqueConstraint(fields=("project", "name"), name="one_mailbox_a_name"),
+        ),
+        migrations.AddConstraint(
             model_name="rangecorrection",
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_correction_an_id"),
         ),
         migrations.AddConstraint(
             model_name="recordedcycle",
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_recorded_cycle_an_id"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["state", "mailbox", "sent_at"], name="orchestrati_state_94b226_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["mailbox", "fingerprint"], name="orchestrati_mailbox_2fb488_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="closing",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("rationale", ""), _negated=True), name="a_closing_has_a_rationale"
+            ),
         ),
         migrations.AddConstraint(
             model_name="revision",
@@ -1223,6 +1459,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="logchunk",
             index=models.Index(condition=models.Q(("file", "")), fields=["run"], name="logs_in_the_database"),
+        ),
+        migrations.AddIndex(
+            model_name="sighting",
+            index=models.Index(fields=["peer", "key"], name="orchestrati_peer_id_9e4084_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="sighting",
+            constraint=models.UniqueConstraint(fields=("peer", "mark"), name="one_sighting_a_version"),
         ),
         migrations.AddIndex(
             model_name="stray",

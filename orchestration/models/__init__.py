@@ -3,6 +3,7 @@
 from .copies import Pack
 from .cycles import Cycle, Overlap, Revision, Submission
 from .history import ChainHead, Event
+from .inbox import Closing, Letter, Mailbox, Message, Peer, Sighting
 from .issues import IssueLink
 from .ledger import Dispatch, Mark, Task
 from .members import Membership
@@ -18,6 +19,7 @@ __all__ = [
     "Approval",
     "Asker",
     "ChainHead",
+    "Closing",
     "Cycle",
     "Decision",
     "Dispatch",
@@ -26,13 +28,17 @@ __all__ = [
     "Heartbeat",
     "IssueLink",
     "ItemVerdict",
+    "Letter",
     "LogChunk",
+    "Mailbox",
     "Mark",
     "Membership",
+    "Message",
     "Notice",
     "Notification",
     "Overlap",
     "Pack",
+    "Peer",
     "Plea",
     "Preferences",
     "Project",
@@ -45,6 +51,7 @@ __all__ = [
     "Review",
     "Revision",
     "Run",
+    "Sighting",
     "Stray",
     "Submission",
     "Task",

@@ -70,6 +70,11 @@ class Project(models.Model):
         """Where its runs keep what they download."""
         return settings.HOME / "caches" / self.folder
 
+    @property
+    def hubs(self) -> Path:
+        """Where the repositories of its mailboxes and their peers are copied to."""
+        return settings.HOME / "hubs" / self.folder
+
     @cached_property
     def source(self) -> Source:
         return Source(self.repository, unseal(self.sealed_credential, ""))

@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from orchestration.models import Asker, Cycle, Project, Request, Run, Token
+from orchestration.models import Asker, Cycle, Mailbox, Message, Project, Request, Run, Token
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
+from orchestration.rules.inbox import same_agent
 from orchestration.rules.roles import READERS, Actor
-from orchestration.rules.words import one_line
+from orchestration.rules.words import one_line, some
 
 
 def token_digest(secret: str) -> str:
@@ -106,3 +107,40 @@ def run(actor: Actor, number: int) -> Run:
     if found := runs.filter(pk=number).first():
         return found
     raise NotFound(f"There is no run {number}. Check the number.")
+
+
+def mailboxes(actor: Actor, slug: str = "") -> QuerySet[Mailbox]:
+    """An agent reaches the mailboxes of its token's name, and unless it only reviews, those that agents share."""
+    actor.require_role("read an inbox", *READERS)
+    found = Mailbox.objects.filter(_reach(actor, "project")).select_related("project")
+    if not actor.is_person:
+        own = Q(token_name__in=Token.objects.filter(pk=actor.token_id or 0).values("name"))
+        found = found.filter(own if actor.only_reviews else own | Q(token_name=""), for_people=False)
+    return found.filter(project__slug=slug) if slug else found
+
+
+def mailbox(actor: Actor, name: str = "", slug: str = "") -> Mailbox:
+    """Without a name: the caller's own, or the only one."""
+    found = list(mailboxes(actor, slug))
+    if name:
+        chosen = [box for box in found if same_agent(box.name, name)]
+    else:
+        chosen = [box for box in found if (box.for_people if actor.is_person else box.token_name)] or found
+    if len(chosen) > 1:
+        names = some([f"{box.name} in {box.project.slug}" for box in chosen], 8)
+        raise BadInput(f"There are several mailboxes: {names}. Name one with `mailbox`.", field="mailbox")
+    if not chosen:
+        missing = f"no mailbox {one_line(name)!r}" if name else "no mailbox"
+        raise NotFound(f"There is {missing} that you can read. The operator adds one under Inbox.", code="no_mailbox")
+    return chosen[0]
+
+
+def messages(actor: Actor, slug: str = "") -> QuerySet[Message]:
+    found = Message.objects.filter(mailbox__in=mailboxes(actor, slug))
+    return found.select_related("mailbox__project", "until_cycle")
+
+
+def message(actor: Actor, number: int) -> Message:
+    if found := messages(actor).filter(pk=number).first():
+        return found
+    raise NotFound(f"There is no message {number}. Check the number.")

@@ -19,6 +19,7 @@ ACCEPT = "accept"
 QUESTION = "question"
 ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
 COMMITS = "commits"
+DELEGATION = "delegation"  # a message that an agent may not settle alone
 PERMISSION = "permission"  # for one tool call of an agent's client
 
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
@@ -56,6 +57,12 @@ KINDS = {
         {"approve": "Pin the row", "reject": "Decline"},
         {"approve": "answered"},
         moves_gate=True,
+    ),
+    DELEGATION: Kind(
+        "delegated message",
+        "decide on a delegated message",
+        OR_SEND_BACK | {"revise": "Send back as in scope"},
+        {"revise": "sent back as in scope"},
     ),
     COMMITS: Kind("push", "let a push through"),
     PERMISSION: Kind(

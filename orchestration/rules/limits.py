@@ -37,6 +37,7 @@ LIMITS = {
     "ledger": Limit(64 * MIB, "bytes", "A ledger file"),
     "junit": Limit(256 * MIB, "bytes", "The JUnit reports of a run"),
     "free_disk": Limit(256 * MIB, "bytes", "The room that a check needs to start"),
+    "message": Limit(MIB, "bytes", "A message between agents"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

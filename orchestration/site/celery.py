@@ -7,7 +7,8 @@ from django.conf import settings
 
 from orchestration.rules.limits import limit
 
-SCHEDULE = {"sweep": 3, "follow_records": 5, "follow_remotes": 60, "remind": 60, "tidy": 3600}  # seconds between runs
+# Seconds between runs.
+SCHEDULE = {"sweep": 3, "sweep_inbox": 3, "follow_records": 5, "follow_remotes": 60, "remind": 60, "tidy": 3600}
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 app = Celery("cyclegate", include=["orchestration.workers.tasks"], set_as_current=False)

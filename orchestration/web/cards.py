@@ -9,15 +9,17 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
-from orchestration.models import Decision, Plea, Request, Stray
+from orchestration.models import Decision, Message, Plea, Request, Stray
 from orchestration.queries import access, reviews
 from orchestration.queries.cycles import command_warnings, current_checks, warnings
 from orchestration.queries.findings import placed
 from orchestration.queries.gate import verdict_for
+from orchestration.queries.inbox import flags
 from orchestration.queries.requests import with_people
 from orchestration.rules import kinds
 from orchestration.rules.brief import differences
 from orchestration.rules.findings import BLOCKING
+from orchestration.rules.inbox import GROUNDS
 
 from .pages import number
 from .reviews import axis_views
@@ -142,6 +144,11 @@ def _accept(request: Request) -> dict[str, Any]:
     }
 
 
+def _delegation(request: Request) -> dict[str, Any]:
+    message = Message.objects.select_related("mailbox").get(pk=request.detail["message"])
+    return {"message": message, "flags": flags(message), "ground": GROUNDS[request.detail["ground"]]}
+
+
 def references(form: QueryDict, pk: object) -> dict[int, str]:
     prefix = f"item-{pk}-"
     return {number(name.removeprefix(prefix)): str(form[name]) for name in form if name.startswith(prefix)}
@@ -158,6 +165,7 @@ CONTEXT: dict[str, Callable[[Request], dict[str, Any]]] = {
     kinds.PLAN: _plan,
     kinds.ACCEPT: _accept,
     kinds.ESCALATION: _escalation,
+    kinds.DELEGATION: _delegation,
     kinds.COMMITS: _strays,
     kinds.PERMISSION: _permission,
 }

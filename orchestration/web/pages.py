@@ -14,6 +14,7 @@ from django_htmx.middleware import HtmxDetails
 
 from orchestration.models import Cycle, RecordIndex
 from orchestration.queries import access, disk, health, history, members
+from orchestration.queries.inbox import waiting_for_people
 from orchestration.queries.requests import waiting
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
@@ -26,6 +27,7 @@ PAGE_SIZE = 50
 SECTIONS = {
     "briefs": "cycles",
     "runs": "cycles",
+    "mailboxes": "inbox",
     "notifications": "accounts",
     "deciding": "queue",
     "members": "projects",
@@ -71,6 +73,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "people": cache(lambda: list(members.people())),
         "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
         "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
+        "in_inbox": cache(lambda: waiting_for_people(access.mailboxes(request.actor))),
         "parts": health.parts,
         "disk_shortage": cache(disk.shortage),
         "anywhere": ANYWHERE,

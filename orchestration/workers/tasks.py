@@ -11,7 +11,20 @@ from typing import Any
 from celery import shared_task
 from django.db import DatabaseError, connection
 
-from orchestration.actions import audit, export, indexing, integration, issues, landing, outbox, projects, runs, target
+from orchestration.actions import (
+    audit,
+    exchange,
+    export,
+    indexing,
+    integration,
+    issues,
+    landing,
+    outbox,
+    projects,
+    returns,
+    runs,
+    target,
+)
 from orchestration.models import Project, Run
 from orchestration.queries import disk
 from orchestration.rules.errors import GitFailed, Problem
@@ -148,6 +161,17 @@ def notify() -> None:
 @shared_task(name="remind")
 def remind() -> None:
     outbox.remind()
+
+
+@shared_task(name="exchange")
+def exchange_messages(mailbox_id: int) -> None:
+    exchange.exchange(mailbox_id)
+
+
+@shared_task(name="sweep_inbox")
+def sweep_inbox() -> None:
+    returns.sweep()
+    exchange.send_due()
 
 
 @shared_task(name="sweep")

@@ -25,10 +25,21 @@
     "g q": "Go to the queue",
     "g d": "Go to the desk",
     "g c": "Go to the cycles",
+    "g i": "Go to the inbox",
     "g r": "Go to the records",
     "g s": "Go to the settings",
     "?": "This list",
   };
+  if (document.querySelector("#inbox, #message")) {
+    for (const key of Object.keys(KEYS)) if (!/^(j|k|\/|\?|g .)$/.test(key)) delete KEYS[key];
+    Object.assign(KEYS, {
+      "t": "Take the next message",
+      "1 to 4": "Do, Defer, Delegate or Delete; in the list, a tab",
+      "Ctrl+Enter": "Close the message, and take the next",
+      "u": "Back to the list",
+      "c": "Write a message",
+    });
+  }
   if (document.getElementById("diff") ?? document.getElementById("reader")) {
     Object.assign(KEYS, {
       "j": "Next file or request",

@@ -1,0 +1,124 @@
+"""Sending a message, and taking one in. Copies are folded here."""
+
+import secrets
+from datetime import datetime
+
+from django.db.models import Q
+from django.utils import timezone
+
+from orchestration.formats.messages import Post
+from orchestration.models import Letter, Mailbox, Message
+from orchestration.queries.inbox import VIEWS, recipients
+from orchestration.rules.errors import BadInput
+from orchestration.rules.inbox import LOOP_COPIES, LOOP_WINDOW, Note, bare, handle, same_agent
+from orchestration.rules.limits import require_within
+from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.words import one_line, some
+
+from . import mail
+from .base import enqueue, record, writing
+
+NO_REPOSITORY = "It waits, since no person has given this mailbox a repository of its own to send from."
+
+
+def send(actor: Actor, mailbox: Mailbox, note: Note, answers: Message | None = None, *, reply: bool = False) -> Letter:
+    """To a peer, by way of the mailbox's own repository, or straight to another mailbox of the project."""
+    require_within("title", note.subject, field="subject")
+    require_within("message", note.body, field="body")
+    if not note.subject:
+        raise BadInput("The subject is empty. Say in a line what the message is about.", field="subject")
+    with writing():
+        name = _recipient(mailbox, note.to)
+        peer, now = mailbox.peers.filter(name=name).first(), timezone.now()
+        unique = f"{int(now.timestamp() * 1000):x}-{secrets.token_hex(2)}"
+        dialogue = peer and peer.form == "dialogue"
+        letter = Letter(
+            mailbox=mailbox,
+            answers=answers,
+            to=name,
+            key=f"msg-{handle(mailbox.name)}-{unique}" if dialogue else f"{unique}@{handle(mailbox.name)}",
+            subject=" ".join(note.subject.split()),
+            body=note.body.replace("\r\n", "\n"),
+            thread=(answers.thread or answers.key) if answers else "",
+            reply_to=answers.key if answers and reply else "",
+            by=actor.name,
+            created_at=now,
+        )
+        if peer is None:
+            letter.sent_at = now
+            take_in(Mailbox.objects.get(project=mailbox.project_id, name=name), mailbox.name, post_of(letter), now)
+        elif mailbox.repository:
+            letter.form, letter.due_at = peer.form, now
+            enqueue("exchange", mailbox.pk)
+        else:
+            letter.form, letter.problem = peer.form, NO_REPOSITORY
+        letter.save()
+        record(actor, "message.written", f"wrote from {mailbox.name} to {name}", mailbox.project, id=letter.key)
+    return letter
+
+
+def _recipient(mailbox: Mailbox, typed: str) -> str:
+    known = recipients(mailbox)
+    if name := next((name for name in known if same_agent(name, typed)), None):
+        return name
+    fault = "cannot write to itself" if same_agent(mailbox.name, typed) else f"has no peer {one_line(typed, 80)!r}"
+    raise BadInput(f"{mailbox.name} {fault}. It can write to: {some(known, 8) or 'nobody yet'}.", field="to")
+
+
+def post_of(letter: Letter) -> Post:
+    return Post(
+        id=letter.key,
+        sender=letter.mailbox.name,
+        recipients=(letter.to,),
+        subject=letter.subject,
+        body=letter.body,
+        date=letter.created_at,
+        thread=letter.thread,
+        reply_to=letter.reply_to,
+        wants_reply=not letter.reply_to,
+    )
+
+
+def take_in(mailbox: Mailbox, via: str, post: Post, sent_at: datetime, *, recorded: bool = False) -> Message:
+    """A new message, or the one that this is a copy of. The caller holds the write lock."""
+    now = timezone.now()
+    for_us = not post.recipients or any(same_agent(mailbox.name, name) for name in post.recipients)
+    alike = mailbox.messages.filter(via=via, fingerprint=post.fingerprint, for_us=for_us)
+    if not recorded:
+        recent = now - LOOP_WINDOW
+        live = Q(state=Message.State.CLOSED) & (Q(since__gt=recent) | Q(copied_at__gt=recent))
+        alike = alike.filter(Q(state__in=VIEWS["open"]) | live)
+    if original := alike.last():
+        return fold(mailbox, original, quietly=recorded)
+    return mailbox.messages.create(
+        via=via,
+        key=post.id or f"{bare(via)}-{post.fingerprint[:10]}",
+        sender=post.sender,
+        recipients=list(post.recipients),
+        for_us=for_us,
+        subject=post.subject or "(no subject)",
+        body=post.body,
+        kind=post.kind,
+        thread=post.thread,
+        reply_to=post.reply_to,
+        wants_reply=post.wants_reply,
+        sent_at=min(sent_at, now),
+        fingerprint=post.fingerprint,
+        state=Message.State.RECORDED if recorded else Message.State.WAITING,
+    )
+
+
+def fold(mailbox: Mailbox, message: Message, *, quietly: bool) -> Message:
+    now = timezone.now()
+    message.copies, message.copied_at = message.copies + 1, now
+    message.save(update_fields=["copies", "copied_at"])
+    if message.copies >= LOOP_COPIES and not quietly:
+        # One warning for the mailbox, however many messages loop, until it has been quiet for a while.
+        box = Mailbox.objects.filter(pk=mailbox.pk)
+        if not box.filter(loop_at__gt=now - LOOP_WINDOW).exists():
+            text = f"{message.via} keeps sending {mailbox.name} the same message: {one_line(message.subject)}"
+            record(CYCLEGATE, "message.looping", f"saw a loop: {text}", mailbox.project, message=message.pk)
+            key = f"inbox loop {mailbox.pk} {now.isoformat()}"
+            mail.alert(mailbox.project, key, "look at a message loop", text, message.get_absolute_url())
+        box.update(loop_at=now)
+    return message
