@@ -1,6 +1,7 @@
 """People and tokens."""
 
 import secrets
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.utils import timezone
@@ -42,12 +43,16 @@ def create_token(actor: Actor, project: Project, name: str, roles: list[str]) ->
         raise BadInput("A token needs a name of up to 100 characters, such as the agent's.", field="name")
     if not roles or set(roles) - set(ROLES):
         raise BadInput(f"A token needs one or more of these roles: {', '.join(ROLES)}.", field="roles")
-    secret = f"cg_{secrets.token_urlsafe(30)}"
     with writing():
         roles = [role for role in ROLES if role in roles]
-        token = Token.objects.create(project=project, name=one_line(name), roles=roles, digest=token_digest(secret))
+        token, secret = mint(project, one_line(name), roles)
         record(actor, "token.created", f"made the token {token.name}", project, token=token.pk, roles=roles)
     return secret
+
+
+def mint(project: Project, name: str, roles: list[str], **narrowing: Any) -> tuple[Token, str]:
+    secret = f"cg_{secrets.token_urlsafe(30)}"
+    return project.tokens.create(name=name, roles=roles, digest=token_digest(secret), **narrowing), secret
 
 
 def revoke_token(actor: Actor, project: Project, number: int) -> None:
@@ -58,4 +63,5 @@ def revoke_token(actor: Actor, project: Project, number: int) -> None:
             raise NotFound(f"There is no live token {number} in {project.slug}.")
         token.revoked_at = timezone.now()
         token.save()
+        project.tokens.filter(agent_run__runner__token=token, revoked_at=None).update(revoked_at=token.revoked_at)
         record(actor, "token.revoked", f"revoked the token {token.name}", project, token=token.pk)

@@ -1,7 +1,7 @@
 """Handing out a role's prompt as a task of the ledger, within the rules on sending failed work again."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from orchestration.rules.failures import DISPATCHED, PROTOCOL, SUCCEEDED, TRANSP
 from orchestration.rules.limits import require_within
 from orchestration.rules.narrowing import Scope, is_narrower
 from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.runner import Offer
+from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line, some
 
 from . import ledger
@@ -81,6 +83,29 @@ def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_
         return Handout(new.prompt, current_tasks(cycle)[role])
 
 
+def send_to_runner(
+    actor: Actor, cycle: Cycle, role: str, verdict: Verdict, offers: Sequence[Offer], only: str, overruled_by: str
+) -> tuple[Offer, Dispatch]:
+    """The first of a runner's agents that the breaker allows, and its dispatch. The caller holds the write lock.
+
+    A runner cannot revise a brief, so it narrows a dispatch by keeping it to the repair.
+    """
+    task = current_tasks(cycle).get(role)
+    if task and task.status == DISPATCHED and (old := task.dispatch).revision_id == cycle.current_revision_id:
+        for offer in offers:  # It was stopped before it could answer, or a person sent it.
+            if (offer.name, offer.model) == (old.channel, old.model):
+                return offer, old
+    drafts = [(o, _draft(actor, cycle, role, Sending(o.model, o.name, only=only), task)) for o in offers]
+    objections = [_objection(new, task, by_runner=True) for _, new in drafts]
+    allowed = [draft for draft, objection in zip(drafts, objections, strict=True) if objection is None]
+    if objections[0] and not allowed and not overruled_by:
+        raise objections[0]
+    offer, new = (allowed or drafts)[0]
+    _send(actor, cycle, new, task, "" if allowed else f"sent against the rules: {overruled_by} started it again")
+    ledger.follow(cycle, verdict)
+    return offer, new
+
+
 def _check(actor: Actor, sending: Sending) -> None:
     if sending.anyway:
         actor.require_person("send a dispatch that the rules refuse")
@@ -122,9 +147,10 @@ def _is_sending(actor: Actor, new: Dispatch, sending: Sending) -> bool:
     return "coordinator" in actor.roles and not (new.role in actor.roles and _handed_out(new))
 
 
-def _objection(new: Dispatch, task: Task | None) -> Refused | None:
+def _objection(new: Dispatch, task: Task | None, *, by_runner: bool = False) -> Refused | None:
     cycle = new.revision.cycle
-    way_out = "The operator can overrule this on the task's page, under Ledger."
+    where = "with Start again" if by_runner else "on the task's page, under Ledger"
+    way_out = f"The operator can overrule this {where}."
     ill_defined = Dispatch.objects.filter(ill_defined=True, role=new.role, revision__cycle=cycle)
     # For a writer only the brief says what the job is, so a line of focus does not make it another one.
     same = ill_defined.filter(revision__digest=new.revision.digest)
@@ -132,7 +158,7 @@ def _objection(new: Dispatch, task: Task | None) -> Refused | None:
         rewrite = f"`cyclegate revise {cycle.root.key}`" + ("" if new.role == "writer" else " or --only")
         message = f"This ended in a definition failure, and is never sent again as it is. Rewrite it with {rewrite}."
         return Refused(f"{message} {way_out}", code="ill_defined")
-    if task and task.status == PROTOCOL and not _narrows(new, task.dispatch):
+    if task and task.status == PROTOCOL and not by_runner and not _narrows(new, task.dispatch):
         how = "say with --only which part is wanted"
         if new.role == "writer":
             how = f"take files out of the boundary or items off the checklist (`cyclegate revise {cycle.root.key}`)"
@@ -144,7 +170,8 @@ def _objection(new: Dispatch, task: Task | None) -> Refused | None:
     for kind, name in (("model", new.model), ("channel", new.channel)):
         if name and is_tripped(cycle.project, kind, name):
             message = f"The last two tries on the {kind} {one_line(name, 80)} failed, so there is no third."
-            return Refused(f"{message} Switch with --{kind}. {way_out}", code="circuit_open", field=kind)
+            switch = "Give the runner another agent" if by_runner else f"Switch with --{kind}"
+            return Refused(f"{message} {switch}. {way_out}", code="circuit_open", field=kind)
     return None
 
 

@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import gate_effects, returns
+from . import budgets, gate_effects, returns
 from .answers import Deciding
 
 
@@ -29,6 +29,7 @@ EFFECTS = {
     kinds.ESCALATION: Effects(
         check=gate_effects.require_value, after=gate_effects.pin_row, undo=gate_effects.unpin_row
     ),
+    kinds.BUDGET: Effects(after=budgets.grant_or_halt),
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
 }

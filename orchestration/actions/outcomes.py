@@ -1,13 +1,13 @@
-"""What only the coordinator sees of a dispatch: how it failed, and which model really answered."""
+"""What only a coordinator or a runner sees of a dispatch: how it failed, and which model really answered."""
 
-from orchestration.models import Cycle, Task
+from orchestration.models import Cycle, Dispatch, Task
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.ledger import current_tasks, delivery
 from orchestration.rules import failures
 from orchestration.rules.errors import BadInput, NotFound, Refused
 from orchestration.rules.failures import DEFINITION, TRANSPORT
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import one_line
 
 from . import ledger
@@ -44,6 +44,16 @@ def report(
             for changed in [*_failed(actor, task, CLASSES[failed], note), cycle]:
                 resettle(changed)
         return current_tasks(cycle)[role]
+
+
+def observed(dispatch: Dispatch, failure: str, note: str, answered_by: str) -> None:
+    """What a runner saw of one try. It counts only while that try is the task's newest. The caller holds the lock."""
+    task = dispatch.tasks.select_related("cycle").last()
+    if task and answered_by:
+        _answered(CYCLEGATE, task, answered_by)
+    if task and failure and task.status == failures.DISPATCHED:
+        for changed in [*_failed(CYCLEGATE, task, failure, note), task.cycle]:
+            resettle(changed)
 
 
 def _answered(actor: Actor, task: Task, model: str) -> None:

@@ -37,7 +37,7 @@ def get_caller(request: Call) -> Any:
     return {
         "name": actor.name,
         "roles": actor.roles,
-        "project": None if actor.is_person else access.project(actor).slug,
+        "project": None if actor.is_person else access.own_project(actor).slug,
         "down": [part.name for part in health.parts() if not part.up],
     }
 
@@ -47,5 +47,5 @@ def ask_permission(request: Call, data: PermissionIn, project: str = "") -> Any:
     """Ask the operator to allow a tool call. Once the request is decided, call this again to use the answer."""
     access.requests(request.auth)  # Whoever could not read the answer is refused now.
     cycle = access.cycle(request.auth, data.cycle, project) if data.cycle else None
-    where = cycle.project if cycle else access.project(request.auth, project)
+    where = cycle.project if cycle else access.own_project(request.auth, project)
     return request_out(permissions.ask(request.auth, where, cycle, data.tool, data.input, data.use))

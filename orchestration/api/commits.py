@@ -49,4 +49,4 @@ def gate(request: Call, data: GateIn, project: str = "") -> Any:
 @router.post("/bundles", response=dict[str, list[str]], openapi_extra=BUNDLE)
 def upload_bundle(request: Call, project: str = "") -> Any:
     """Upload commits that the server cannot reach, as a git bundle."""
-    return {"commits": submissions.upload_bundle(request.auth, access.project(request.auth, project), request)}  # type: ignore[arg-type]
+    return {"commits": submissions.upload_bundle(request.auth, access.own_project(request.auth, project), request)}  # type: ignore[arg-type]

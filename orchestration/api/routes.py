@@ -27,6 +27,7 @@ from . import (
     records,
     requests,
     reviews,
+    runner,
     runs,
 )
 from .auth import AgentToken, Session
@@ -67,6 +68,7 @@ for module in (
     ledger,
     records,
     notifications,
+    runner,
 ):
     api.add_router("", module.router)
 

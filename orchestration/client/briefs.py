@@ -62,7 +62,7 @@ def open_cycle(args: Namespace) -> int:
     lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
     try:
         if args.switch or args.worktree is not None:
-            lines += _check_out(api, here, cycle, args.worktree)
+            lines += check_out(api, here, cycle, args.worktree)
     except GitFailed as error:
         raise Problem(
             f"Cycle {cycle['id']} is open, but {error.message} Then run `cyclegate switch {cycle['id']}`."
@@ -74,11 +74,11 @@ def open_cycle(args: Namespace) -> int:
 def switch(args: Namespace) -> int:
     api, here = Api.connected(), Workspace(".").required()
     cycle = api.call("get_cycle", id=cycle_id(api, args))
-    say(args, cycle, "\n".join(_check_out(api, here, cycle, args.worktree)))
+    say(args, cycle, "\n".join(check_out(api, here, cycle, args.worktree)))
     return PASSED
 
 
-def _check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None) -> list[str]:
+def check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None) -> list[str]:
     """With None, in this checkout. A cycle with workstreams has no branch to work on, so each of those gets one."""
     if cycle["workstreams"]:
         if worktree is None:
@@ -88,7 +88,7 @@ def _check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None)
         lines = []
         for part in cycle["workstreams"]:
             own = api.call("get_cycle", id=part["id"])
-            lines += _check_out(api, here, own, worktree and str(Path(worktree, part["id"])))
+            lines += check_out(api, here, own, worktree and str(Path(worktree, part["id"])))
             part["worktree"] = own["worktree"]
         return lines
     if worktree is None:
@@ -96,13 +96,17 @@ def _check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None)
         here.stage_what_landed(arguments[-1])
         here.as_user().run("switch", "--quiet", *arguments)
         return [f"switched to {cycle['branch']}", *_bring_in_parts(api, here, cycle)]
-    top = here.main_folder()
-    cycle["worktree"] = str(Path(worktree or top.with_name(f"{top.name}-cycles") / cycle["id"]).resolve())
+    cycle["worktree"] = str(Path(worktree).resolve() if worktree else worktree_for(here, cycle["id"]))
     here.as_user().run("worktree", "add", "--quiet", cycle["worktree"], *_branch_arguments(api, here, cycle, "-b"))
     return [
         f"checked out {cycle['branch']} in {cycle['worktree']}",
         *_bring_in_parts(api, Workspace(cycle["worktree"]), cycle),
     ]
+
+
+def worktree_for(here: Workspace, key: str) -> Path:
+    top = here.main_folder()
+    return (top.with_name(f"{top.name}-cycles") / key).resolve()
 
 
 def _bring_in_parts(api: Api, here: Workspace, cycle: Document) -> list[str]:

@@ -8,6 +8,7 @@ from orchestration.rules.errors import BadInput
 DEFAULT_URL = "http://127.0.0.1:8470"
 # The roles whose token is kept apart from the writer's.
 OWN_TOKEN = ("reviewer", "visual_judge")
+JOB = "CYCLEGATE_JOB"  # A runner sets it for its agents, which then use no saved token.
 
 
 def own_file(*parts: str) -> str:
@@ -55,7 +56,7 @@ def credentials(git_folder: str, role: str = "") -> tuple[str, str] | None:
     url = os.environ.get("CYCLEGATE_URL")
     if token := os.environ.get(token_variable(role)):
         return url or DEFAULT_URL, token
-    saved = saved_connections().get(git_folder, {})
+    saved = {} if JOB in os.environ else saved_connections().get(git_folder, {})
     # A saved token goes only to the server that it was saved for.
     if (token := saved.get(role or "token")) and (not url or url.rstrip("/") == saved["url"]):
         return saved["url"], token

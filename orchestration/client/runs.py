@@ -26,13 +26,13 @@ def log(args: Namespace) -> int:
         raise NotFound(f"Cycle {key} has {which}. `cyclegate status {key}` says why.")
     checks.sort(key=lambda run: (run["exit_code"] != 0, run["id"]))  # Failures last, where the eye lands.
     if args.json:
-        say(args, {"items": [run | {"log": "".join(_output(api, run, args.follow))} for run in checks]}, "")
+        say(args, {"items": [run | {"log": "".join(output(api, run, args.follow))} for run in checks]}, "")
         return PASSED
     for run in checks:
         where = f" in {run['directory']}" if run["directory"] else ""
         where += " (the base, with the submission's tests)" if run["kind"] == "red" else ""
         write(ansi.plain(f"== run {run['id']} at {short(run['commit'])}{where}, attempt {run['attempt']}\n"))
-        for text in _output(api, run, args.follow):
+        for text in output(api, run, args.follow):
             write(text)
         if args.follow:
             run = next(now for now in api.call("list_runs", id=key)["items"] if now["id"] == run["id"])
@@ -40,7 +40,7 @@ def log(args: Namespace) -> int:
     return PASSED
 
 
-def _output(api: Api, run: Document, follow: bool) -> Iterator[str]:
+def output(api: Api, run: Document, follow: bool) -> Iterator[str]:
     page = {"after": 0, "more": True, "active": False}
     while page["more"] or (follow and page["active"]):
         time.sleep(0 if page["more"] else 0.25)

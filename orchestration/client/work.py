@@ -18,7 +18,7 @@ from .console import EXIT_CODES, PASSED, complain, read_text, say
 from .cycles import Document, cycle_id, report, wait_for_runs
 
 
-def _call_with_commit(api: Api, here: Workspace, operation: str, **arguments: Any) -> Document:
+def call_with_commit(api: Api, here: Workspace, operation: str, **arguments: Any) -> Document:
     """If the server cannot reach the commit, send it."""
     try:
         return dict(api.call(operation, **arguments))
@@ -38,7 +38,7 @@ def submit(args: Namespace) -> int:
     pinned = api.call("get_brief", id=cycle_id(api, args))
     # Outside a repository, the server looks the name up in the project's.
     work = _pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
-    cycle = _call_with_commit(
+    cycle = call_with_commit(
         api,
         here,
         "submit",
@@ -102,7 +102,7 @@ def gate(args: Namespace) -> int:
 
 
 def _rule(api: Api, here: Workspace, args: Namespace, commit: str, since: str | None) -> int:
-    ruling = _call_with_commit(api, here, "gate", commit=commit, since=since)
+    ruling = call_with_commit(api, here, "gate", commit=commit, since=since)
     say(args, ruling, ruling["reason"] + (f"\n{status_text(ruling['cycle'])}" if ruling["cycle"] else ""))
     return EXIT_CODES[ruling["state"]]
 

@@ -118,10 +118,20 @@ class Workspace(Repo):
         tree, left_out = self.working_tree(leave_out)
         if tree == self.tree_of(head):
             return head, left_out
+        return self.make_commit(tree, [head], message, self._author()), left_out
+
+    def _author(self) -> Author:
         name, email = (self.text("config", f"user.{key}", ok=(0, 1)) for key in ("name", "email"))
-        return self.make_commit(
-            tree, [head], message, Author(name or CYCLEGATE.name, email or CYCLEGATE.email)
-        ), left_out
+        return Author(name or CYCLEGATE.name, email or CYCLEGATE.email)
+
+    def commit_all(self, message: str) -> str:
+        """Commit whatever is uncommitted, which also concludes a merge. Gives HEAD."""
+        if self.uncommitted() or self.commit_id("MERGE_HEAD"):
+            author = self._author()
+            self.config |= {"user.name": author.name, "user.email": author.email}
+            self.run("add", "--all")
+            self.run("commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--file=-", feed=message.encode())
+        return self.resolve("HEAD")
 
     def write_bundle(self, commit: str, server_has: list[str], sink: IO[bytes]) -> None:
         """By hand, because `git bundle create` wants a ref, and a submitted commit may have none."""

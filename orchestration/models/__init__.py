@@ -13,11 +13,15 @@ from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Approval, Asker, Decision, Plea, Request, Waiver
 from .reviews import Finding, ItemVerdict, Review, Viewed
+from .runner import Activity, AgentRun, Assignment, Runner, RunnerPolicy
 from .runs import LogChunk, Run
 
 __all__ = [
+    "Activity",
+    "AgentRun",
     "Approval",
     "Asker",
+    "Assignment",
     "ChainHead",
     "Closing",
     "Cycle",
@@ -51,6 +55,8 @@ __all__ = [
     "Review",
     "Revision",
     "Run",
+    "Runner",
+    "RunnerPolicy",
     "Sighting",
     "Stray",
     "Submission",

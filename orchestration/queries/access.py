@@ -1,14 +1,15 @@
 """The only ways from a credential to an actor, and from an actor to an object."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from orchestration.models import Asker, Cycle, Mailbox, Message, Project, Request, Run, Token
+from orchestration.models import AgentRun, Asker, Cycle, Mailbox, Message, Project, Request, Run, Runner, Token
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
 from orchestration.rules.inbox import same_agent
-from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.roles import AGENT, READERS, Actor
 from orchestration.rules.words import one_line, some
 
 
@@ -20,9 +21,8 @@ def agent(secret: str) -> Actor | None:
     token = Token.live().filter(digest=token_digest(secret)).first()
     if token is None:
         return None
-    # No username can hold a space, so an agent cannot pass for a person in the history.
     return Actor(
-        f"{token.name} (agent)",
+        token.name + AGENT,
         roles=tuple(token.roles),
         project_id=token.project_id,
         token_id=token.pk,
@@ -67,6 +67,11 @@ def project(actor: Actor, slug: str = "") -> Project:
     return found[0]
 
 
+def own_project(actor: Actor, slug: str = "") -> Project:
+    """For the few operations that one job needs of its project, and that tell it nothing of other work."""
+    return project(replace(actor, for_one_job=False), slug)
+
+
 def whole_cycles() -> QuerySet[Cycle]:
     return Cycle.objects.select_related("project", "current_revision", "submission", "inspection", "last_merge")
 
@@ -89,10 +94,11 @@ def cycle(actor: Actor, key: str, slug: str = "") -> Cycle:
 def requests(actor: Actor) -> QuerySet[Request]:
     actor.require_role("read requests", *READERS)
     found = Request.objects.select_related("project", "cycle")
+    own = Q(token=actor.token_id) | Q(pk__in=Asker.objects.filter(token=actor.token_id).values("request"))
     if actor.only_reviews:
-        joined = Asker.objects.filter(token=actor.token_id).values("request")
-        found = found.filter(Q(token=actor.token_id) | Q(pk__in=joined))
-    return found.filter(_reach(actor, "project", "cycle"))
+        return found.filter(own)
+    reach = _reach(actor, "project", "cycle")
+    return found.filter(reach | own if actor.for_one_job else reach)
 
 
 def request(actor: Actor, number: int) -> Request:
@@ -144,3 +150,22 @@ def message(actor: Actor, number: int) -> Message:
     if found := messages(actor).filter(pk=number).first():
         return found
     raise NotFound(f"There is no message {number}. Check the number.")
+
+
+def runner(actor: Actor, number: int) -> Runner:
+    """Only the token that started a runner speaks for it."""
+    actor.require_runner()
+    if found := Runner.objects.filter(pk=number, token=actor.token_id).select_related("project").first():
+        return found
+    raise NotFound(f"This token started no runner {number}.")
+
+
+def agent_runs(actor: Actor) -> QuerySet[AgentRun]:
+    actor.require_more_than_reviewer("see what agents did")
+    return AgentRun.objects.filter(_reach(actor, "project", "cycle")).select_related("project", "cycle", "runner")
+
+
+def agent_run(actor: Actor, number: int) -> AgentRun:
+    if found := agent_runs(actor).filter(pk=number).first():
+        return found
+    raise NotFound(f"There is no agent's run {number}. `cyclegate runner status` lists them.")

@@ -13,6 +13,8 @@ from orchestration.rules.findings import BLOCKING
 from orchestration.rules.review import CHANGES_REQUESTED
 from orchestration.rules.words import one_line
 
+from .runner import will_start
+
 
 class Judgements:
     def __init__(self, cycle: Cycle, identity: str):
@@ -67,8 +69,10 @@ def _answer(review: Review) -> Answer:
 
 
 def _has_reviewer(cycle: Cycle, reviews: list[Review]) -> bool:
-    """An agent has reviewed this, or β's prompt was taken and a token could act on it. A look alone is not enough."""
-    tokens = Token.live().filter(project=cycle.project_id).exclude(pk__in=writers_of(cycle))
+    """A runner will start one, an agent has reviewed this, or β's prompt was taken and a token could act on it."""
+    if will_start(cycle, "reviewer"):
+        return True
+    tokens = Token.live().filter(project=cycle.project_id, for_one_job=False).exclude(pk__in=writers_of(cycle))
     if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
         tokens = tokens.filter(pk__in=[review.token_id for review in reviews])
     return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))

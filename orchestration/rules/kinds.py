@@ -21,6 +21,7 @@ ESCALATION = "escalation"  # a contract row that was escalated. The answer pins 
 COMMITS = "commits"
 DELEGATION = "delegation"  # a message that an agent may not settle alone
 PERMISSION = "permission"  # for one tool call of an agent's client
+BUDGET = "budget"
 
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
 YES_OR_NO = {"approve": "Approve", "reject": "Reject"}
@@ -63,6 +64,13 @@ KINDS = {
         "decide on a delegated message",
         OR_SEND_BACK | {"revise": "Send back as in scope"},
         {"revise": "sent back as in scope"},
+    ),
+    BUDGET: Kind(
+        "budget",
+        "decide whether the agents may spend more",
+        {"approve": "Go on", "reject": "Stop here"},
+        {"approve": "renewed", "reject": "did not renew"},
+        moves_gate=True,
     ),
     COMMITS: Kind("push", "let a push through"),
     PERMISSION: Kind(

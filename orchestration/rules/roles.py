@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from .errors import Forbidden
 
-ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner")
+ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner", "runner")
 # A visual judge must see no source, diff or log.
-READERS = ("coordinator", "writer", "reviewer", "contract_owner")
+READERS = ("coordinator", "writer", "reviewer", "contract_owner", "runner")
 
 BEYOND_REVIEW = tuple(role for role in READERS if role != "reviewer")
+
+AGENT = " (agent)"  # No username can hold a space, so an agent cannot pass for a person in the history.
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Actor:
     def require_person(self, deed: str) -> None:
         if not self.is_person:
             raise Forbidden(f"Only a person, signed in to the dashboard, can {deed}. Wait for the operator.")
+
+    def require_runner(self) -> None:
+        """It hands out the other roles. If it held one too, it could review its own work."""
+        if self.roles != ("runner",):
+            raise Forbidden("A runner needs a token with that role alone. Make one on the project's Runner page.")
 
     @property
     def only_reviews(self) -> bool:

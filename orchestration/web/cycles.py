@@ -25,13 +25,13 @@ from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
-from . import desk, diffs, reviews
+from . import desk, diffs, reviews, runner
 from .briefs import prompt_views
 from .cards import card, for_cards
 from .pages import Visit, number, page, paged
 from .runs import run_view
 
-TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "timeline")
+TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "timeline", "agents")
 
 
 @page("GET")
@@ -102,7 +102,8 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "issue_link": getattr(cycle, "issue_link", None),
         "pull_request": pull_request(cycle),
         "tab": tab,
-        "tabs": TABS,
+        "agents": (agents := runner.strip(request, cycle)),
+        "tabs": [name for name in TABS if name != "agents" or agents],
         "refusal": refusal,
         "typed": request.POST,
     }
@@ -134,6 +135,8 @@ def _act(request: Visit, cycle: Cycle) -> None:
             briefs.revise(actor, cycle, Draft(), from_issue=link.url)
         case deed if deed in desk.DEEDS:
             desk.act(request, cycle)
+        case deed if deed in runner.DEEDS:
+            runner.act(request, cycle)
         case deed if deed in reviews.DEEDS:
             reviews.act(request, cycle)
         case _:
@@ -147,6 +150,8 @@ def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab:
         return desk.tab(request, cycle.root)
     if tab == "review":
         return reviews.tab(request, cycle, verdict)
+    if tab == "agents":
+        return runner.tab(request, cycle)
     if tab == "timeline":
         return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
     if tab == "checks":

@@ -28,6 +28,7 @@ SECTIONS = {
     "briefs": "cycles",
     "runs": "cycles",
     "mailboxes": "inbox",
+    "runner": "projects",
     "notifications": "accounts",
     "deciding": "queue",
     "members": "projects",

@@ -20,6 +20,7 @@ MANUAL = (
     "reviews",
     "workstreams",
     "delivery",
+    "runner",
     "projects",
     "landing",
     "records",

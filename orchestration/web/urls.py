@@ -18,6 +18,7 @@ from . import (
     queue,
     reading,
     records,
+    runner,
     runs,
 )
 
@@ -52,6 +53,9 @@ urlpatterns = [
     path("runs/<int:number>/", runs.show, name="run"),
     path("runs/<int:number>/more/", runs.more, name="run_more"),
     path("runs/<int:number>/log.txt", runs.whole, name="run_log"),
+    path("projects/<slug:slug>/runner/", runner.show, name="runner"),
+    path("agent-runs/<int:number>/", runner.show_run, name="agent_run"),
+    path("agent-runs/<int:number>/more/", runner.more, name="agent_run_more"),
     path("demo/", projects.start_demo, name="demo"),
     path("manual/", reading.manual, name="manual"),
     path("manual/<name>", reading.manual, name="manual_page"),

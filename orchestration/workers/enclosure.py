@@ -13,6 +13,7 @@ from pathlib import Path
 from django.conf import settings
 
 from orchestration.actions import runs
+from orchestration.formats.masking import passwords_in
 from orchestration.git.checkout import Checkout
 from orchestration.models import Run
 from orchestration.rules.errors import Refused
@@ -106,7 +107,7 @@ class Enclosure:
         seen = temporary if self.isolation == "none" else Path("/tmp")
         env = environment.variables(self.run.pk, self.path, self.seen("home"), seen, self.seen("cache"))
         env |= (network.VARIABLES if self.network else {}) | self.conventions.variables | self.secrets
-        self.masked += environment.passwords_in([*os.environ.values(), *env.values()])
+        self.masked += passwords_in([*os.environ.values(), *env.values()])
         if self.isolation == "none":
             return argv, env
         readable = [*toolchains.folders(self.path), *environment.certificate_files(), *readable]

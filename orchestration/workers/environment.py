@@ -3,8 +3,10 @@
 import os
 import re
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+
+from orchestration.formats.masking import SECRET_NAME, passwords_in
 
 from . import toolchains
 
@@ -38,10 +40,7 @@ CACHES = {
     "GOCACHE": "go-build",
     "CARGO_HOME": "cargo",
 }
-# A password, or a name that stands alone and is long enough to be a token.
-URL_PASSWORD = re.compile(r"://(?:[^\s/:@]*:([^\s/@]+)|([^\s/:@]{16,}):?)@")
 ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.{0,4096}))""")
-SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH|PRIVATE|DSN", re.IGNORECASE)
 LONG_VALUE = 16
 GO_SETTINGS = ".go-env"
 
@@ -81,10 +80,6 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
-
-
-def passwords_in(values: Iterable[str]) -> list[str]:
-    return [password or token for value in values for password, token in URL_PASSWORD.findall(value)]
 
 
 def secrets_in(text: str) -> Iterator[str]:

@@ -4,11 +4,11 @@ import codecs
 from collections.abc import Callable, Iterable
 from secrets import token_hex
 
+from orchestration.formats.masking import secret_lines
 from orchestration.rules.limits import KIB, MIB, limit, setting_name
 
 MASK = b"***"
 CHUNK = 64 * KIB
-SHORTEST_SECRET = 4  # Masking anything shorter would hide ordinary text, and protect nothing.
 
 
 class Section:
@@ -34,8 +34,7 @@ class Section:
 class Output:
     def __init__(self, store: Callable[[str], None], secrets: Iterable[str], section: Section | None = None):
         self._store, self._section = store, section
-        lines = {line.strip().encode() for secret in secrets for line in secret.splitlines()}
-        self._secrets = sorted((line for line in lines if len(line) >= SHORTEST_SECRET), key=len, reverse=True)
+        self._secrets = [line.encode() for line in secret_lines(secrets)]
         self._tail_size = min(limit("log") // 2, 4 * MIB)
         self._room = limit("log") - self._tail_size
         self._held = b""

@@ -6,7 +6,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import outbox, retention, runs, triage
+from orchestration.actions import outbox, retention, runner, runs, triage
 from orchestration.actions.base import enqueue
 from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay
 from orchestration.rules.verdict import CLOSED
@@ -20,6 +20,7 @@ def sweep() -> None:
     beat("sweep")
     now = timezone.now()
     runs.recover()
+    runner.notice_lost()
     triage.end_snoozes()
     if outbox.has_work():
         enqueue("notify")

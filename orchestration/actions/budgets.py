@@ -1,0 +1,41 @@
+"""A spent budget is a question for the operator. Callers hold the write lock."""
+
+from django.db.models import Max
+
+from orchestration.models import AgentRun, Assignment, Cycle
+from orchestration.queries.runner import family, spent, spent_of_budget
+from orchestration.rules import kinds
+from orchestration.rules.chain import digest
+from orchestration.rules.roles import CYCLEGATE
+from orchestration.rules.runner import Budget
+
+from .answers import Deciding
+from .base import record
+from .questions import put
+
+
+def ask_if_spent(cycle: Cycle, budget: Budget) -> bool:
+    root = cycle.root
+    if not (over := spent_of_budget(root).exceeds(budget)):
+        return False
+    runs = AgentRun.objects.filter(family(root))
+    subject = digest([root.pk, _newest(root), budget.model_dump()])
+    detail = {"spent": str(spent(runs)), "alone": "lets the agents spend more"}
+    fields = {"kind": kinds.BUDGET, "text": f"The agents have used {over}", "detail": detail}
+    request, new = put(CYCLEGATE, root.project, root, f"budget:{root.pk}", subject, fields)
+    if new:
+        record(CYCLEGATE, "request.opened", "asked for more budget", root, request=request.pk, note=request.text)
+    return True
+
+
+def _newest(root: Cycle) -> int:
+    return int(AgentRun.objects.filter(family(root)).aggregate(newest=Max("id", default=0))["newest"])
+
+
+def grant_or_halt(deciding: Deciding) -> None:
+    root = deciding.cycle
+    assert root
+    if deciding.approves:
+        Assignment.objects.filter(cycle=root).update(budget_after=_newest(root))
+    else:
+        Assignment.objects.filter(family(root)).update(halted=f"{deciding.actor.name} gave it no more budget")

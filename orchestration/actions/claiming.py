@@ -1,0 +1,150 @@
+"""A runner asks for work. It gets the next turn that the gate, the retry rules and the budget allow."""
+
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Request, Runner, Submission
+from orchestration.queries import access
+from orchestration.queries.gate import verdict_for
+from orchestration.queries.runner import policy
+from orchestration.rules import kinds
+from orchestration.rules.errors import Refused
+from orchestration.rules.failures import TRANSPORT
+from orchestration.rules.limits import limit, setting_name
+from orchestration.rules.roles import AGENT, CYCLEGATE, Actor
+from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn
+from orchestration.rules.verdict import Verdict
+from orchestration.rules.words import count
+
+from . import agent_runs, budgets, dispatching, mail
+from .agent_runs import Started
+from .base import record, writing
+
+
+class Claim:
+    def __init__(self, actor: Actor, runner: Runner, branches: Collection[str]):
+        self.actor, self.runner, self.branches = actor, runner, set(branches)
+        self.started: Started | None = None
+        self.soon = False  # There will be more to do without a person's say.
+
+    def look(self) -> None:
+        rules = policy(self.runner.project)
+        if rules.paused_by or self.runner.runs.filter(ending="").count() >= self.runner.jobs:
+            return
+        for cycle in self._candidates():
+            verdict = verdict_for(cycle)
+            self.soon |= verdict.stage == "checking" and verdict.actor != "operator" and not _waits_on_parent(verdict)
+            job = turn(verdict)
+            if not self.runner.offers(job) or (job == "writer" and cycle.brief.workstreams):
+                continue
+            if not self._is_free(cycle, job) or budgets.ask_if_spent(cycle, rules.budget):
+                continue
+            self.started = self._start(cycle, job, verdict)
+            if self.started:
+                return
+
+    def _cycles(self) -> QuerySet[Cycle]:
+        found = access.cycles(self.actor).filter(stage__in=("working", "checking", "review"))
+        only = self.runner.only
+        return found.filter(Q(key__in=only) | Q(whole__key__in=only)) if only else found
+
+    def _candidates(self) -> Iterator[Cycle]:
+        for cycle in self._approved_and_untouched():
+            if not cycle.on_target and not self.branches & {cycle.branch, *_branches_of_parts(cycle)}:
+                Assignment.objects.create(cycle=cycle)
+                record(self.actor, "runner.assigned", "took it, since nobody had begun", cycle)
+        ours = self._cycles().filter(Q(assignment__halted="") | Q(assignment=None, whole__assignment__halted=""))
+        # What is nearly done goes first.
+        yield from ours.exclude(next_actor="operator").order_by("stage", "id")
+
+    def _approved_and_untouched(self) -> QuerySet[Cycle]:
+        """An agent that opens a small cycle means to do it itself, so a person must have had a say."""
+        approved = Decision.objects.filter(request__cycle=OuterRef("pk"), request__kind=kinds.PLAN, outcome="approve")
+        submitted = Submission.objects.filter(Q(cycle=OuterRef("pk")) | Q(cycle__whole=OuterRef("pk")))
+        taken = Dispatch.objects.filter(
+            Q(revision__cycle=OuterRef("pk")) | Q(revision__cycle__whole=OuterRef("pk")), role="writer"
+        )
+        found = self._cycles().filter(~Exists(submitted), ~Exists(taken), whole=None, assignment=None)
+        found = found.filter(Exists(approved) | ~Q(opened_by__endswith=AGENT))
+        return found if self.runner.offers("writer") else found.none()
+
+    def _is_free(self, cycle: Cycle, job: str) -> bool:
+        last = cycle.agent_runs.order_by("id").last()
+        if last and not last.ending:
+            return False
+        if Request.objects.filter(token__cycle=cycle, state=Request.State.OPEN).exists():
+            return False  # Its last agent asked something.
+        if last and last.ended_at and ENDINGS[last.ending].failure == TRANSPORT:
+            waiting = timezone.now() < last.ended_at + timedelta(seconds=self.runner.retry_seconds)
+            self.soon |= waiting
+            if waiting:
+                return False
+        return job != "writer" or not _overlaps_with_a_writer(cycle)
+
+    def _start(self, cycle: Cycle, job: str, verdict: Verdict) -> Started | None:
+        assignment, _ = Assignment.objects.get_or_create(cycle=cycle)
+        try:
+            _require_runs_left(cycle, job, assignment)
+            offer, dispatch = self._dispatch(cycle, job, verdict, assignment.overruled_by)
+        except Refused as refusal:
+            if assignment.stuck != refusal.message:
+                Assignment.objects.filter(pk=assignment.pk).update(stuck=refusal.message)
+                record(CYCLEGATE, "runner.stuck", f"will not start the {job} again", cycle, note=refusal.message)
+                agent_runs.tell_held_up(cycle, refusal.message)
+            return None
+        Assignment.objects.filter(pk=assignment.pk).update(stuck="", overruled_by="")
+        mail.all_clear(cycle, agent_runs.alert_key(cycle))
+        return agent_runs.begin(self.runner, job, offer, cycle, dispatch=dispatch)
+
+    def _dispatch(self, cycle: Cycle, job: str, verdict: Verdict, overruled_by: str) -> tuple[Offer, Dispatch | None]:
+        offers, last = self.runner.offers(job), cycle.agent_runs.filter(job=job).order_by("id").last()
+        # Repairs go back to the same agent.
+        offers.sort(key=lambda offer: last is None or offer.name != last.agent)
+        only = repair_focus(verdict) if job == "writer" else ""
+        if job != "writer" and last and last.ending == "malformed":
+            only = f"give a verdict that can be used. The last could not be: {last.note}"
+        return dispatching.send_to_runner(self.actor, cycle, job, verdict, offers, only, overruled_by)
+
+
+def claim(actor: Actor, runner: Runner, holding: Collection[int], branches: Collection[str]) -> Claim:
+    """`holding` are the runs that the runner knows of. Any other was in an answer that never reached it."""
+    found = Claim(actor, runner, branches)
+    with writing():
+        agent_runs.heard_from(runner)
+        for run in runner.runs.filter(ending="").exclude(pk__in=holding):
+            agent_runs.end(run, "interrupted", "the runner does not know of this run")
+        found.look()
+    return found
+
+
+def _waits_on_parent(verdict: Verdict) -> bool:
+    parents = verdict.get("dependencies")
+    return parents is not None and not parents.through
+
+
+def _branches_of_parts(cycle: Cycle) -> list[str]:
+    return list(cycle.workstreams.values_list("branch", flat=True))
+
+
+def _overlaps_with_a_writer(cycle: Cycle) -> bool:
+    """The workstreams of one cycle are disjoint already."""
+    busy = AgentRun.objects.filter(project=cycle.project_id, job="writer", ending="")
+    roots = [whole or own for own, whole in busy.values_list("cycle", "cycle__whole")]
+    return Overlap.objects.filter(Q(cycle=cycle.root, other__in=roots) | Q(other=cycle.root, cycle__in=roots)).exists()
+
+
+def _require_runs_left(cycle: Cycle, job: str, assignment: Assignment) -> None:
+    decided = Decision.objects.filter(
+        request__cycle__in=(cycle.pk, cycle.root.pk), request__kind__in=(kinds.PLAN, kinds.ACCEPT)
+    )
+    since = max([assignment.started_at, *decided.values_list("created_at", flat=True)])
+    counted = [name for name, ending in ENDINGS.items() if ending.counts]
+    had = cycle.agent_runs.filter(job=job, started_at__gte=since, ending__in=counted).count()
+    if had >= limit("agent_runs"):
+        raise Refused(
+            f"The {job.replace('_', ' ')} has had {count(had, 'run')} since a person last decided, "
+            f"which is the limit ({setting_name('agent_runs')})."
+        )

@@ -1,0 +1,32 @@
+"""The runner, and the figures on how agents do."""
+
+from typing import Any
+
+from .base import command, everywhere
+
+
+def runner_commands(group: Any) -> None:
+    add = command(group, "run", "runner.run", "Run this machine's agents on approved work.").add_argument
+    add("cycles", nargs="*", metavar="ID", help="take these cycles, and no others")
+    add("--agent", action="append", metavar="NAME", help="claude, codex or one of yours; a second is the fallback")
+    for role in ("writer", "reviewer", "visual-judge"):
+        add(f"--{role}", metavar="NAMES", help="other agents for this role; '' for none")
+    add("--inbox", metavar="NAMES", help="the agent that works through the project's inbox")
+    add("--command", metavar="CMD", help="any program as the writer; it gets the prompt on standard input")
+    add("--format", choices=("text", "claude", "codex"), default="text", help="what --command prints")
+    add("--config", metavar="FILE", help="default: ~/.config/cyclegate/runner.toml")
+    add("--jobs", type=int, metavar="N", help="how many agents at once (default: 2)")
+    add("--once", action="store_true", help="exit when all that is left needs a person")
+
+    runner = group.add_parser("runner", help="See, start, stop or pause what runners do.")
+    everywhere(runner)
+    commands = runner.add_subparsers(required=True, metavar="COMMAND")
+    command(commands, "status", "runner_switches.status", "List the runners and the newest runs.").add_argument(
+        "id", nargs="?", metavar="ID", help="only this cycle's runs"
+    )
+    add = command(commands, "log", "runner_switches.log", "Print what an agent said and did.", cycle=True).add_argument
+    add("--run", type=int, metavar="N", help="default: the cycle's newest")
+    add("--follow", action="store_true", help="keep printing until the run ends")
+    command(commands, "start", "runner_switches.start", "Hand a cycle to the runner.", cycle=True)
+    command(commands, "stop", "runner_switches.stop", "End a cycle's agents, and start no more.", cycle=True)
+    command(commands, "pause", "runner_switches.pause", "End the project's agents, and start no more.")
