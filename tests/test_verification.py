@@ -227,7 +227,7 @@ def test_an_isolated_run_cannot_reach_our_data_the_repository_or_credentials(
 
 
 def test_a_project_that_requires_isolation_never_runs_without(checked, settings):
-    settings.SANDBOX = False
+    settings.SANDBOX = "off"
     result = checked("echo ran", require_isolation=True)
     assert result.gate["verify"] == "unknown" and "requires a sandbox" in result.reason("verify")
     assert stored_output() == ""
