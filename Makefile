@@ -6,7 +6,9 @@ BIN := .venv/bin
 run: .venv/synced
 	@exec $(BIN)/cyclegate serve $(if $(PORT),--port $(PORT))
 
+# The tests start hundreds of processes, and each would compile the source anew where Python writes no bytecode.
 test: .venv/synced
+	@$(BIN)/python -m compileall -q orchestration
 	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: .venv/synced

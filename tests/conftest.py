@@ -1,28 +1,34 @@
+import gc
 import os
 import secrets
 from urllib.parse import urlsplit
 
-import psycopg
 import pytest
 from celery import current_app
+from django.test import TransactionTestCase
 from hypothesis import settings as hypothesis
 
 from orchestration.client.api import Api
 from orchestration.workers import sandbox
 
-from .support import inline, needs
+from .support import databases, inline, needs
 from .support.mail import later, mails, smtp  # noqa: F401  (fixtures)
 from .support.repos import GIT_ENV, Repository
 from .support.server import Server
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.load_profile("seeded")
+TransactionTestCase._fixture_teardown = databases.empty
 
 
 def pytest_addoption(parser):
     parser.addoption(
         "--storage-only", action="store_true", help="leave out what another database or broker cannot change"
     )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every later collection would walk all that the imports and the test list hold.
 
 
 def pytest_collection_modifyitems(config, items):
@@ -91,23 +97,19 @@ def isolation(request, settings):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory):
+    with databases.migrated(tmp_path_factory.mktemp("migrated")) as copy:
+        yield copy
+
+
 @pytest.fixture
-def stack(request):
+def stack(_migrated, tmp_path):
     """The settings for a PostgreSQL database and a Redis of this test's own, where those are named."""
-    stack = {}
-    if url := os.environ.get("TEST_DATABASE_URL"):
-        name = f"cyclegate_{secrets.token_hex(4)}"
-
-        def execute(statement):
-            with psycopg.connect(url, autocommit=True) as connection:
-                connection.execute(statement)
-
-        execute(f"CREATE DATABASE {name}")
-        request.addfinalizer(lambda: execute(f"DROP DATABASE {name} WITH (FORCE)"))
-        stack["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{name}").geturl()
-    if redis := os.environ.get("TEST_REDIS_URL"):
-        stack["REDIS_URL"] = f"{redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
-    return stack
+    with _migrated(tmp_path / "server/data") as stack:
+        if redis := os.environ.get("TEST_REDIS_URL"):
+            stack["REDIS_URL"] = f"{redis}/{os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw')}"
+        yield stack
 
 
 @pytest.fixture

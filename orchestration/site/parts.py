@@ -1,6 +1,7 @@
 """The server's processes. Each is started as `python -m orchestration.site.parts NAME`."""
 
 import asyncio
+import gc
 import os
 import shutil
 import signal
@@ -177,13 +178,18 @@ def main() -> None:
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load every view into every worker.
     if os.environ.pop("CYCLEGATE_SUPERVISED", ""):
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    # Imports make hundreds of thousands of objects that live for ever, and by default are searched again and again.
+    gc.set_threshold(20_000, 20, 20)
     try:
         django.setup()
+        gc.freeze()
         PARTS[sys.argv[1]]()
     except OperationalError as error:
         give_up(BadInput(f"Cannot use the database: {' '.join(str(error).split())}. Check DATABASE_URL and the disk."))
     except Problem as problem:
         give_up(problem)
+    finally:
+        gc.freeze()  # or Python takes every module apart, one object at a time, before it exits
 
 
 if __name__ == "__main__":

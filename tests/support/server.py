@@ -3,20 +3,24 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from .people import Operator, Result
 from .repos import GIT_ENV
 
 CYCLEGATE = str(Path(sys.executable).with_name("cyclegate"))
 PASSWORD = "a long phrase"
+HASH = PBKDF2PasswordHasher().encode(PASSWORD, "salt", iterations=1)
 
 
 def free_port():
@@ -93,7 +97,16 @@ class Server:
         return finished(self.spawn(*args, **options))
 
     def operator(self):
-        self.create_operator()
+        """Straight into the database, since `create_operator` takes a second."""
+        statement = (
+            "INSERT INTO auth_user (username, email, password, first_name, last_name, date_joined, is_superuser,"
+            f" is_staff, is_active) VALUES ('operator', 'operator@example.org', '{HASH}', '', '', '2020-01-01 00:00',"
+            " true, true, true)"
+        )
+        url, file = self.env.get("DATABASE_URL"), self.folder / "data/cyclegate.sqlite3"
+        with closing(psycopg.connect(url) if url else sqlite3.connect(file, timeout=30)) as database:
+            database.execute(statement)
+            database.commit()
         return RemoteOperator(self.url)
 
     def create_operator(self):
