@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import budgets, gate_effects, returns
+from . import budgets, designs, gate_effects, returns, workflows
 from .answers import Deciding
 
 
@@ -32,4 +32,6 @@ EFFECTS = {
     kinds.BUDGET: Effects(after=budgets.grant_or_halt),
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
+    kinds.RECORD: Effects(after=workflows.hold_to_answer, undo=workflows.require_unwritten),
+    kinds.DESIGN: Effects(check=designs.require_choice, after=designs.follow_verdict, undo=designs.require_unexecuted),
 }

@@ -1,4 +1,4 @@
-"""Keeping the index of recorded cycles up to date. It makes no run, request, decision or mail."""
+"""Keeping the index of what a repository records up to date. A recorded cycle makes no run, request or mail."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,13 +10,14 @@ from orchestration.formats.cdd import layout
 from orchestration.formats.cdd.cycle import Records
 from orchestration.git import recorded
 from orchestration.git.ranges import find_ranges
-from orchestration.models import Project, RecordedCycle, RecordIndex
+from orchestration.models import Project, RecordedCycle, RecordIndex, Workflow
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import GitFailed, Problem, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, some
 
 from .base import enqueue, record, writing
+from .workflow_index import read_workflows
 
 READABLE = (Project.State.PROPOSED, Project.State.READY)
 Row = dict[str, Any]
@@ -40,8 +41,9 @@ def read_again(actor: Actor, project: Project) -> None:
 def follow_all(*, often: bool) -> None:
     """A folder with records is looked at often. A URL, or a folder that has had none so far, now and then."""
     has_cycles = Exists(RecordedCycle.objects.filter(project=OuterRef("pk")))
+    has_workflows = Exists(Workflow.objects.filter(project=OuterRef("pk")))
     due = Exists(RecordIndex.objects.filter(project=OuterRef("pk"), digest=""))
-    for project in Project.objects.filter(state__in=READABLE).annotate(in_use=has_cycles | due):
+    for project in Project.objects.filter(state__in=READABLE).annotate(in_use=has_cycles | has_workflows | due):
         local = project.repository.startswith("/")
         if often != (local and project.in_use):
             continue
@@ -74,7 +76,7 @@ def read_records(project: Project) -> None:
 
 def _fail(project: Project, index: RecordIndex, problem: str) -> None:
     """What was read before stays. The empty digest makes the next round try again."""
-    if index.step or (problem != index.problem and RecordedCycle.objects.filter(project=project).exists()):
+    if index.step or (problem != index.problem and (project.recorded_cycles.exists() or project.workflows.exists())):
         with writing():
             if Project.objects.filter(pk=project.pk).exists():
                 failed = {"digest": "", "step": "", "problem": problem}
@@ -95,6 +97,7 @@ class _Reading:
         branches = recorded.known_branches(local) if local else self.source.branches()
         if not (target := branches.get(name)):
             raise GitFailed(f"{self.project.repository} no longer has the branch {name}. Bring it back.")
+        self._workflows(branches)
         tips = recorded.cycle_tips(branches)
         if (seen := digest([target, tips])) == self.index.digest:
             return
@@ -106,6 +109,18 @@ class _Reading:
         lost = [layout.BRANCH_PREFIX + key for key in tips if key not in arrived]
         problem = f"{some(lost)} could not be copied. Check the repository with `git fsck`." if lost else ""
         self._store(self._rows(target, arrived), seen, problem)
+
+    def _workflows(self, branches: Mapping[str, str]) -> None:
+        """They can be on any branch, so they have a digest of their own."""
+        if (seen := digest(branches)) == self.index.branches and self.index.digest:
+            return
+        self._progress("Reading the workflow records")
+        if not self.source.local:
+            self._copy(branches[self.project.target_branch], {})
+        read_workflows(self.project, branches)
+        with writing():
+            if Project.objects.filter(pk=self.project.pk).exists():
+                RecordIndex.objects.update_or_create(project=self.project, defaults={"branches": seen})
 
     def _copy(self, target: str, tips: Mapping[str, str]) -> dict[str, str]:
         project = self.project

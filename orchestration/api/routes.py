@@ -17,6 +17,7 @@ from . import (
     agents,
     commits,
     cycles,
+    designs,
     desk,
     diffs,
     inbox,
@@ -29,6 +30,7 @@ from . import (
     reviews,
     runner,
     runs,
+    workflows,
 )
 from .auth import AgentToken, Session
 from .replay import once, refusal
@@ -69,6 +71,8 @@ for module in (
     records,
     notifications,
     runner,
+    workflows,
+    designs,
 ):
     api.add_router("", module.router)
 

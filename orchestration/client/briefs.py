@@ -31,6 +31,7 @@ def _draft(args: Namespace) -> dict[str, Any]:
         "forbidden": args.forbid and "\n".join(args.forbid),
         "scope": args.scope,
         "skills": args.skill and "\n".join(args.skill),
+        "designs": args.design and "\n".join(args.design),
         "checklist": args.item,
         "anchors": args.anchor and [{"claim": claim, "command": command} for claim, command in args.anchor],
         "workstreams": args.workstream

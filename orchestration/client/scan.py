@@ -17,7 +17,7 @@ from orchestration.rules.errors import BadInput
 from orchestration.rules.words import count, one_line, short
 
 from .console import PASSED, complain, say
-from .workflow_files import find, summary
+from .workflow_files import find, summary, summary_line
 
 
 def scan(args: Namespace) -> int:
@@ -49,7 +49,7 @@ def scan(args: Namespace) -> int:
         lines.append(_line(cycle, folder.state))
     nothing = f"No cycle is recorded under .cdd/ on {name} or on a cycle branch, and {ROOT}/ holds no record."
     workflows = _workflows(here, repo, name, branches | {name: target})
-    lines += [*([_totals(cycles)] if cycles else []), *map(_workflow_line, workflows)]
+    lines += [*([_totals(cycles)] if cycles else []), *map(summary_line, workflows)]
     say(args, {"cycles": cycles, "records": workflows}, "\n".join(lines) or nothing)
     return PASSED
 
@@ -66,13 +66,6 @@ def _workflows(here: Workspace, repo: Repo, target: str, tips: dict[str, str]) -
         if text.unreadable:
             complain(visible_line(f"warning: cannot read {ROOT}/{path}. {text.unreadable}"))
     return [summary(Record(path, text)) for path, (text, _) in sorted(found.items()) if is_record(path, text)]
-
-
-def _workflow_line(record: dict[str, Any]) -> str:
-    phases = " > ".join(record["phases"]) or "no phase"
-    return visible_line(
-        f"{record['path']}: {phases}; {record['open_approvals']} to approve, {record['open_owed']} owed"
-    )
 
 
 def _usual_target(here: Workspace, branches: dict[str, str]) -> str:

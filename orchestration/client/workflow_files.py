@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from orchestration.formats.text import visible_line
 from orchestration.formats.workflow import history, layout
 from orchestration.formats.workflow.checks import faults_of
 from orchestration.formats.workflow.faults import Fault
@@ -69,6 +70,12 @@ def summary(record: Record) -> dict[str, Any]:
         "open_approvals": len(record.open_rows(layout.APPROVALS)),
         "open_owed": len(record.open_rows("OWED")),
     }
+
+
+def summary_line(record: dict[str, Any]) -> str:
+    phases = " > ".join(record["phases"]) or "no phase"
+    left = f"{record['open_approvals']} to approve, {record['open_owed']} owed"
+    return visible_line(f"{record['path']}: {phases}; {left}")
 
 
 def check(args: Namespace) -> int:

@@ -29,7 +29,7 @@ class TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_brief(text: str) -> dict[str, Any]:
+def read_brief(text: str, what: str = "The brief") -> dict[str, Any]:
     require_within("document", text)
     # As it is copied out of a chat or a web page: inside a code fence, and with no-break spaces in its layout.
     text = re.sub(r"\A\s*```\w*|^```\s*\Z", "", text, flags=re.MULTILINE) if text.lstrip().startswith("```") else text
@@ -39,10 +39,10 @@ def read_brief(text: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " (a value that starts with * must be in quotes)" if "alias" in str(error.context) else ""
-        raise BadInput(f"The brief is not valid YAML. Line {line}: {error.problem}{hint}.") from None
+        raise BadInput(f"{what} is not valid YAML. Line {line}: {error.problem}{hint}.") from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise BadInput(f"The brief is not valid YAML: {' '.join(str(error).split())}.") from None
+        raise BadInput(f"{what} is not valid YAML: {' '.join(str(error).split())}.") from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
-        raise BadInput("The brief must be one YAML mapping, with keys such as `title:` and `boundary:`.")
-    require_storable(documents[0], "The brief")
+        raise BadInput(f"{what} must be one YAML mapping, with a line such as `key: value` for each field.")
+    require_storable(documents[0], what)
     return {key.lower(): value for key, value in documents[0].items()}

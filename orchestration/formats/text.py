@@ -39,6 +39,13 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
 
 
+def search_words(*texts: str) -> str:
+    """Each word once, folded, and also without its accents, which is how Vietnamese is often typed."""
+    words = folded(" ".join(dict.fromkeys(" ".join(texts).split())))
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)).replace("đ", "d")
+    return " ".join(dict.fromkeys(f"{words} {bare}".split()))
+
+
 def require_storable(data: object, what: str) -> None:
     """PostgreSQL can store neither a NUL nor half of a surrogate pair, and JSON and YAML can spell both."""
     text = json.dumps(data, ensure_ascii=False)

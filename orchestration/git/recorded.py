@@ -9,6 +9,7 @@ from typing import NamedTuple
 from orchestration.formats.cdd import layout
 from orchestration.formats.cdd.cycle import Content, Records, is_record
 from orchestration.formats.text import path_text
+from orchestration.formats.workflow.layout import ROOT as WORKFLOWS
 from orchestration.rules.change import LINK, SUBMODULE
 from orchestration.rules.errors import BadInput, GitFailed
 from orchestration.rules.limits import require_within
@@ -58,7 +59,8 @@ def objects(repo: Repo, names: Iterable[str]) -> list[tuple[str, str, int]]:
 
 
 def has_records(repo: Repo, commits: Iterable[str]) -> bool:
-    return any(kind == "tree" for _, kind, _ in objects(repo, (f"{commit}:{layout.ROOT}" for commit in commits)))
+    folders = (f"{commit}:{root}" for commit in commits for root in (layout.ROOT, WORKFLOWS))
+    return any(kind == "tree" for _, kind, _ in objects(repo, folders))
 
 
 def copy_branches(store: Store, source: Source, tips: Mapping[str, str], target: str) -> dict[str, str]:

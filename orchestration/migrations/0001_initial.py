@@ -459,6 +459,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Design",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("surface", models.CharField(max_length=100)),
+                ("key", models.CharField(max_length=120)),
+                ("progress", models.CharField(blank=True, max_length=16)),
+                ("executed", models.JSONField(default=list)),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="designs", to="orchestration.project"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-changed_at", "id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Publication",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -537,6 +557,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("digest", models.CharField(blank=True, max_length=64)),
+                ("branches", models.CharField(blank=True, max_length=64)),
                 ("step", models.TextField(blank=True)),
                 ("done", models.PositiveIntegerField(default=0)),
                 ("total", models.PositiveIntegerField(default=0)),
@@ -1480,6 +1501,69 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Workflow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("path", models.TextField()),
+                ("text", models.TextField(blank=True)),
+                ("unreadable", models.TextField(blank=True)),
+                ("kept_data", models.JSONField(default=list)),
+                ("sent_by", models.TextField(blank=True)),
+                ("branch", models.TextField(blank=True)),
+                ("blob", models.CharField(blank=True, max_length=64)),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("title", models.TextField()),
+                ("dialect", models.CharField(max_length=8)),
+                ("phases", models.JSONField(default=list)),
+                ("errors", models.PositiveIntegerField(default=0)),
+                ("open_approvals", models.PositiveIntegerField(default=0)),
+                ("open_owed", models.PositiveIntegerField(default=0)),
+                ("words", models.TextField(blank=True)),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="workflows",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="workflows",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-changed_at", "path", "project_id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="OpenRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("table", models.CharField(max_length=16)),
+                ("line", models.PositiveIntegerField()),
+                ("text", models.TextField()),
+                ("detail", models.TextField(blank=True)),
+                ("words", models.TextField()),
+                (
+                    "workflow",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="open_rows",
+                        to="orchestration.workflow",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-workflow__changed_at", "workflow_id", "line"],
+            },
+        ),
+        migrations.CreateModel(
             name="Activity",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1498,6 +1582,30 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["number"],
                 "constraints": [models.UniqueConstraint(fields=("run", "number"), name="one_line_a_number")],
+            },
+        ),
+        migrations.CreateModel(
+            name="DesignRound",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField()),
+                ("region", models.TextField(blank=True)),
+                ("basis", models.CharField(blank=True, max_length=64)),
+                ("prompt", models.TextField()),
+                ("refusal", models.TextField(blank=True)),
+                ("candidates", models.JSONField()),
+                ("by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "design",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="rounds", to="orchestration.design"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["number"],
+                "constraints": [models.UniqueConstraint(fields=("design", "number"), name="one_round_a_number")],
             },
         ),
         migrations.CreateModel(
@@ -1563,6 +1671,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="mailbox",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_mailbox_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="design",
+            constraint=models.UniqueConstraint(fields=("project", "surface"), name="one_design_a_surface"),
         ),
         migrations.AddConstraint(
             model_name="rangecorrection",
@@ -1690,5 +1802,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="notification",
             index=models.Index(fields=["channel", "sent_at"], name="orchestrati_channel_e57939_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="workflow",
+            constraint=models.UniqueConstraint(fields=("project", "path"), name="one_workflow_a_path"),
         ),
     ]

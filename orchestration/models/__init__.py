@@ -2,6 +2,7 @@
 
 from .copies import Pack
 from .cycles import Cycle, Overlap, Revision, Submission
+from .designs import Design, DesignRound
 from .history import ChainHead, Event
 from .inbox import Closing, Letter, Mailbox, Message, Peer, Sighting
 from .issues import IssueLink
@@ -15,6 +16,7 @@ from .requests import Approval, Asker, Decision, Plea, Request, Waiver
 from .reviews import Finding, ItemVerdict, Review, Viewed
 from .runner import Activity, AgentRun, Assignment, Runner, RunnerPolicy
 from .runs import LogChunk, Run
+from .workflows import OpenRow, Workflow
 
 __all__ = [
     "Activity",
@@ -26,6 +28,8 @@ __all__ = [
     "Closing",
     "Cycle",
     "Decision",
+    "Design",
+    "DesignRound",
     "Dispatch",
     "Event",
     "Finding",
@@ -40,6 +44,7 @@ __all__ = [
     "Message",
     "Notice",
     "Notification",
+    "OpenRow",
     "Overlap",
     "Pack",
     "Peer",
@@ -65,4 +70,5 @@ __all__ = [
     "Viewed",
     "Waiver",
     "Webhook",
+    "Workflow",
 ]

@@ -15,6 +15,7 @@ class RecordIndex(models.Model):
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="record_index")
     digest = models.CharField(max_length=64, blank=True)  # of the branch tips that were read; empty when all is due
+    branches = models.CharField(max_length=64, blank=True)  # of all tips, when `.workflows/` was last read
     # Progress. `step` is empty except while someone waits for a whole reading.
     step = models.TextField(blank=True)
     done = models.PositiveIntegerField(default=0)

@@ -2,15 +2,30 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 
-from orchestration.models import AgentRun, Asker, Cycle, Mailbox, Message, Project, Request, Run, Runner, Token
+from orchestration.models import (
+    AgentRun,
+    Asker,
+    Cycle,
+    Design,
+    Mailbox,
+    Message,
+    Project,
+    Request,
+    Run,
+    Runner,
+    Token,
+    Workflow,
+)
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
 from orchestration.rules.inbox import same_agent
 from orchestration.rules.roles import AGENT, READERS, Actor
 from orchestration.rules.words import one_line, some
+
+Row = TypeVar("Row", bound=Model)
 
 
 def token_digest(secret: str) -> str:
@@ -169,3 +184,39 @@ def agent_run(actor: Actor, number: int) -> AgentRun:
     if found := agent_runs(actor).filter(pk=number).first():
         return found
     raise NotFound(f"There is no agent's run {number}. `cyclegate runner status` lists them.")
+
+
+def workflows(actor: Actor, slug: str = "") -> QuerySet[Workflow]:
+    actor.require_more_than_reviewer("read workflow records")
+    found = Workflow.objects.filter(_reach(actor, "project", "cycle")).select_related("project")
+    return found.filter(project__slug=slug) if slug else found
+
+
+def workflow(actor: Actor, path: str, slug: str = "") -> Workflow:
+    return _one(
+        workflows(actor, slug).filter(path=path), f"record {one_line(path)!r}", "Send it: `cyclegate record push`."
+    )
+
+
+def designs(actor: Actor, slug: str = "") -> QuerySet[Design]:
+    """A token for one job reaches those that its cycle's brief names."""
+    actor.require_role("read designs", *READERS)
+    reach = _reach(actor, "project")
+    if actor.for_one_job and (own := cycles(actor).first()):
+        reach = Q(project=own.project_id, surface__in=own.brief.designs)
+    found = Design.objects.filter(reach).select_related("project")
+    return found.filter(project__slug=slug) if slug else found
+
+
+def design(actor: Actor, surface: str, slug: str = "") -> Design:
+    found = designs(actor, slug).filter(surface=surface)
+    return _one(found, f"design {one_line(surface)!r}", "`cyclegate design propose` opens one.")
+
+
+def _one(rows: QuerySet[Row], what: str, advice: str) -> Row:
+    found = list(rows[:2])
+    if len(found) > 1:
+        raise BadInput(f"Several projects have a {what}. Name one with `project`.", field="project")
+    if not found:
+        raise NotFound(f"There is no {what} here. {advice}")
+    return found[0]

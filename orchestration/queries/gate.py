@@ -15,6 +15,7 @@ from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.shell import same_command
 from orchestration.rules.verdict import Verdict, judge, landed
 
+from .designs import unaccepted_for
 from .judgements import Judgements
 from .workstreams import parts_of, workstream_facts
 
@@ -54,6 +55,7 @@ def facts_for(cycle: Cycle) -> Facts:
         plan_reasons=root.revision.plan_reasons,
         plan=_answer(plans[-1]) if plans else None,
         parents={parent.key: _standing(parent, cycle) for parent in parents},
+        designs=unaccepted_for(cycle),
         boundary=brief.boundary,
         has_commands=sum(not check.axis and not item for check, item in brief.commands()) > len(probes),
         has_probes=bool(probes),

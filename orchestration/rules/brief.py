@@ -12,6 +12,7 @@ from .chain import digest
 from .checklist import Item
 from .contract import AXES, SCOPING, THE_BOUNDARY, is_pinned, named_rows
 from .conventions import Check, Conventions, Strict, as_patterns, overridden, protecting
+from .designs import surface_name
 from .errors import BadInput
 from .limits import require_within
 from .words import one_line, some
@@ -35,6 +36,7 @@ class Brief(Strict):
     forbidden: list[str] = []
     scope: list[str] = []  # globs for a scoping row that is written as prose
     skills: list[str] = []  # for the writer to load, beside the usual ones
+    designs: list[str] = []  # surfaces whose design must be accepted before the work starts
     checks: list[Check]
     protected: list[str]
     bookkeeping: list[str]
@@ -115,6 +117,7 @@ class Draft(Strict):
     forbidden: list[str] | None = None
     scope: list[str] | None = None
     skills: list[str] | None = None
+    designs: list[str] | None = None
     setup: str | None = None
     verify: str | None = None
     checks: list[Check] | None = None
@@ -139,6 +142,12 @@ class Draft(Strict):
     @classmethod
     def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
         return as_patterns(value, str(info.field_name))
+
+    @field_validator("designs", mode="before")
+    @classmethod
+    def _surfaces(cls, value: Any) -> Any:
+        names = as_patterns(value, "designs")
+        return [surface_name(name) for name in names] if isinstance(names, list) else names
 
     @field_validator("plan", "issue", "interface", mode="before")
     @classmethod
@@ -266,6 +275,7 @@ def _fields(brief: Brief) -> dict[str, str]:
         "Forbidden": ", ".join(brief.forbidden),
         "Scope globs": ", ".join(brief.scope),
         "Skills": ", ".join(brief.skills),
+        "Designs": ", ".join(brief.designs),
         "Checks": "\n".join(checks),
         "Checklist": "\n".join(
             item.line() + (f" for {item.workstream}" if item.workstream else "") for item in brief.checklist

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from .change import Violation
+from .designs import Part
 from .drift.verdicts import AxisVerdict
 
 
@@ -123,6 +124,7 @@ class Facts:
     plan_reasons: list[str] = field(default_factory=list)
     plan: Answer | None = None
     parents: dict[str, str] = field(default_factory=dict)  # id to stage, or "unaccepted" if it landed unaccepted
+    designs: dict[str, list[Part]] = field(default_factory=dict)  # what is unaccepted in each that the brief names
     boundary: list[str] = field(default_factory=list)
     has_commands: bool = True
     has_probes: bool = False

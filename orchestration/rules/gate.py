@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from .designs import Part
 from .evidence import EVIDENCE, evidence
 from .facts import Answer, Facts
 from .requirement import COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status, with_waivers
 from .review import review
 from .words import one_line, short, some
 
-BEFORE_DISPATCH = ("contract", "plan")
+BEFORE_DISPATCH = ("contract", "plan", "designs")
 WAIVABLE = ("contract", *EVIDENCE, "checklist", "anchors", "report", "dispatch", "review")
 
 
@@ -47,6 +48,8 @@ def _before_dispatch(facts: Facts) -> Iterator[Requirement]:
     yield _contract(facts)
     if facts.plan_reasons:
         yield _plan(facts)
+    if facts.designs:
+        yield _designs(facts.designs)
     if facts.parents:
         yield _dependencies(facts.parents)
 
@@ -76,6 +79,16 @@ def _plan(facts: Facts) -> Requirement:
         action = f"change the brief with `cyclegate revise {facts.cycle}`"
         return Requirement("plan", Status.FAIL, _said("sent back", facts.plan), COORDINATOR, action)
     return Requirement("plan", Status.FAIL, _said("rejected", facts.plan), COORDINATOR, "stop; this plan is not wanted")
+
+
+def _designs(designs: dict[str, list[Part]]) -> Requirement:
+    if not (left := [(surface, part) for surface, own in designs.items() for part in own]):
+        return Requirement("designs", Status.PASS, f"{some(list(designs))} accepted")
+    reason = some([f"{surface}: {part.obstacle(12)}" for surface, part in left])
+    if idle := next((surface for surface, part in left if not part.pending), None):
+        action = f"offer candidates with `cyclegate design propose {idle}`"
+        return Requirement("designs", Status.FAIL, reason, COORDINATOR, action)
+    return Requirement("designs", Status.WAITING, reason, OPERATOR, "choose a design")
 
 
 def _dependencies(parents: dict[str, str]) -> Requirement:

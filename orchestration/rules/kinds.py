@@ -22,6 +22,8 @@ COMMITS = "commits"
 DELEGATION = "delegation"  # a message that an agent may not settle alone
 PERMISSION = "permission"  # for one tool call of an agent's client
 BUDGET = "budget"
+RECORD = "record"  # a NEED APPROVALS row of a workflow record
+DESIGN = "design"  # a round of candidates, whose ids are the options
 
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
 YES_OR_NO = {"approve": "Approve", "reject": "Reject"}
@@ -71,6 +73,13 @@ KINDS = {
         {"approve": "Go on", "reject": "Stop here"},
         {"approve": "renewed", "reject": "did not renew"},
         moves_gate=True,
+    ),
+    RECORD: Kind("question in a record", "answer a question in a record", OR_SEND_BACK),
+    DESIGN: Kind(
+        "design round",
+        "choose a design",
+        {"approve": "Accept", "revise": "Give feedback", "reject": "Reject all"},
+        {"approve": "accepted", "revise": "gave feedback on"},
     ),
     COMMITS: Kind("push", "let a push through"),
     PERMISSION: Kind(

@@ -42,6 +42,9 @@ LIMITS = {
     "junit": Limit(256 * MIB, "bytes", "The JUnit reports of a run"),
     "free_disk": Limit(256 * MIB, "bytes", "The room that a check needs to start"),
     "message": Limit(MIB, "bytes", "A message between agents"),
+    "records": Limit(2_000, "records", "A push of workflow records"),
+    "questions": Limit(100, "questions", "A phase of a workflow record"),
+    "imported_questions": Limit(10, "questions", "What one reading of many records puts in the queue"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

@@ -32,7 +32,7 @@ TEXTS = ("title", "issue", "plan", "path", "base", "interface")
 ITEM_FIELDS = ("text", "bar", "severity", "command", "workstream")
 ANCHOR_FIELDS = ("id", "claim", "probe", "expected", "command", "tests", "workstream", "package")
 STREAM_FIELDS = ("name", "boundary", "verify", "setup", "shared")
-LISTS = ("forbidden", "scope", "skills")
+LISTS = ("forbidden", "scope", "skills", "designs")
 
 
 class BriefForm(PinningForm):
@@ -62,6 +62,7 @@ class BriefForm(PinningForm):
     after = line("Builds on", "Ids of cycles that must be accepted first.", mono=True)
     scope = lines("Globs for Package scoping", "For a row in prose: the files that it is checked against.", rows=1)
     skills = lines("More skills", "For the writer to load, beside the usual ones.", rows=1)
+    designs = lines("Designs", "Surfaces whose design must be accepted before the work starts.", rows=1)
     interface = lines("Frozen interface", "Signatures, data shapes and paths. It stands in every prompt.", mono=False)
     from_issue = line("GitHub issue", "A number or URL. Its title and text are taken when you save.", mono=True)
     pasted = lines("Prompt or contract", "A dispatch prompt, or a table of the seven axes.", rows=3)
@@ -86,7 +87,11 @@ class BriefForm(PinningForm):
             del self.fields[name]
 
     def rare(self) -> list[forms.BoundField]:
-        return [self[name] for name in ("forbidden", "skills", "base", "id", "branch", "after") if name in self.fields]
+        return [
+            self[name]
+            for name in ("forbidden", "skills", "designs", "base", "id", "branch", "after")
+            if name in self.fields
+        ]
 
     def draft(self) -> Draft:
         data = self.cleaned_data

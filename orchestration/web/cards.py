@@ -21,6 +21,7 @@ from orchestration.rules.brief import differences
 from orchestration.rules.findings import BLOCKING
 from orchestration.rules.inbox import GROUNDS
 
+from . import designs
 from .pages import number
 from .reviews import axis_views
 
@@ -167,5 +168,6 @@ CONTEXT: dict[str, Callable[[Request], dict[str, Any]]] = {
     kinds.ESCALATION: _escalation,
     kinds.DELEGATION: _delegation,
     kinds.COMMITS: _strays,
+    kinds.DESIGN: designs.card,
     kinds.PERMISSION: _permission,
 }

@@ -1,4 +1,4 @@
-"""Template filters. Whatever an agent or a repository wrote goes through one of the first five."""
+"""Template filters. Whatever an agent or a repository wrote goes through one of the first six."""
 
 import hashlib
 import re
@@ -38,6 +38,13 @@ def line(value: object) -> SafeString:
 def sentence(value: object) -> SafeString:
     """One of the gate's sentences, in which backticks mark code."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", line(value)))
+
+
+@register.filter
+def cell(value: object) -> SafeString:
+    """A record's table cell: code, bold and breaks. Markdown proper would eat the backslashes of a Windows path."""
+    bold = re.sub(r"`[^`]*+`|\*\*([^*]++)\*\*", lambda m: f"<strong>{m[1]}</strong>" if m[1] else m[0], line(value))
+    return mark_safe(re.sub(r"&lt;br ?/?&gt;", "<br>", re.sub(r"`([^`]+)`", r"<code>\1</code>", bold)))
 
 
 @register.filter

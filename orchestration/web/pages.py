@@ -1,19 +1,19 @@
 """What the pages share: who is asking, the frame around each, and live updates."""
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.models import Cycle, RecordIndex
-from orchestration.queries import access, disk, health, history, members
+from orchestration.models import Cycle
+from orchestration.queries import access, disk, health, history, members, records
 from orchestration.queries.inbox import waiting_for_people
 from orchestration.queries.requests import waiting
 from orchestration.rules.boundary import ANYWHERE
@@ -29,6 +29,8 @@ SECTIONS = {
     "runs": "cycles",
     "mailboxes": "inbox",
     "runner": "projects",
+    "workflows": "records",
+    "designs": "records",
     "notifications": "accounts",
     "deciding": "queue",
     "members": "projects",
@@ -72,7 +74,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "section": SECTIONS.get(module, module),
         "waiting": cache(waiting(access.requests(request.actor)).count),
         "people": cache(lambda: list(members.people())),
-        "has_records": RecordIndex.objects.filter(~Q(step="") | Q(project__recorded_cycles__isnull=False)).exists,
+        "has_records": partial(records.any_to_show, request.actor),
         "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
         "in_inbox": cache(lambda: waiting_for_people(access.mailboxes(request.actor))),
         "parts": health.parts,

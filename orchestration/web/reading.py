@@ -24,6 +24,7 @@ MANUAL = (
     "projects",
     "landing",
     "records",
+    "workflows",
     "notifications",
     "cli",
     "api",

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from orchestration.actions import indexing, records
@@ -24,6 +25,7 @@ from orchestration.rules.errors import BadInput, NotFound, Problem
 from . import diffs
 from .pages import Visit, page, paged
 
+LISTS = {"records": "Cycles", "workflows": "Workflows", "owed": "Owed", "warnings": "Warnings", "designs": "Designs"}
 TABS = ("contract", "review", "files", "diff")
 FILTERS = {
     "state": {"": "Any state", "open": "Open", "merged": "Merged", "released": "Released"},
@@ -37,21 +39,31 @@ FILTERS = {
 }
 
 
-@page("GET", "POST")
-def index(request: Visit) -> HttpResponse:
+def section(request: Visit, tab: str) -> dict[str, Any]:
+    """What the lists under Records share."""
     slug, projects = request.GET.get("project", ""), access.projects(request.actor)
     shown = projects.filter(slug=slug) if slug else projects
+    indexes = RecordIndex.objects.filter(project__in=shown).select_related("project")
+    return {"tab": tab, "lists": LISTS, "projects": projects, "shown": shown, "indexes": indexes}
+
+
+@page("GET", "POST")
+def index(request: Visit) -> HttpResponse:
+    slug, context = request.GET.get("project", ""), section(request, "records")
     if request.method == "POST":
-        for project in shown.filter(state__in=indexing.READABLE):
+        for project in context["shown"].filter(state__in=indexing.READABLE):
             indexing.read_again(request.actor, project)
-        return redirect(request.get_full_path())
+        back = request.POST.get("list", "")
+        return redirect(f"{reverse(back if back in LISTS else 'records')}?{request.GET.urlencode()}".rstrip("?"))
     everything = queries.recorded_cycles(request.actor, slug)
+    if not request.GET and not everything.exists():  # The navigation leads to the first list that has something.
+        for name, rows in (("workflows", access.workflows), ("designs", access.designs)):
+            if rows(request.actor).exists():
+                return redirect(name)
     found = queries.search(everything, *(request.GET.get(name, "") for name in ("q", *FILTERS)))
-    context = {
+    context |= {
         "page": paged(request, found),
         "any_recorded": everything.exists,
-        "projects": projects,
-        "indexes": RecordIndex.objects.filter(project__in=shown).select_related("project"),
         "filters": [(name, options, request.GET.get(name, "")) for name, options in FILTERS.items()],
     }
     return render(request, "records/index.html", context)

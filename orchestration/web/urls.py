@@ -7,6 +7,7 @@ from . import (
     cycles,
     deciding,
     delivery,
+    designs,
     desk,
     diff_urls,
     inbox,
@@ -20,6 +21,7 @@ from . import (
     records,
     runner,
     runs,
+    workflows,
 )
 
 urlpatterns = [
@@ -46,6 +48,12 @@ urlpatterns = [
     path("ledger/recorded/", ledger.recorded, name="recorded_ledger"),
     path("ledger/<int:number>/", ledger.show, name="task"),
     path("records/", records.index, name="records"),
+    path("records/workflows/", workflows.index, name="workflows"),
+    path("records/owed/", workflows.rows, {"name": "owed"}, name="owed"),
+    path("records/warnings/", workflows.rows, {"name": "warnings"}, name="warnings"),
+    path("records/designs/", designs.index, name="designs"),
+    path("projects/<slug:slug>/workflows/<path:path>", workflows.show, name="workflow"),
+    path("projects/<slug:slug>/designs/<slug:surface>/", designs.show, name="design"),
     path("projects/<slug:slug>/record-index/", records.progress, name="record_progress"),
     path("projects/<slug:slug>/records/<key>/", records.show, name="recorded"),
     path("projects/<slug:slug>/records/<key>/<slug:tab>/", records.show, name="recorded_tab"),

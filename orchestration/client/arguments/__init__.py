@@ -3,7 +3,7 @@
 import argparse
 from functools import cache
 
-from . import agents, briefs, delivery, inbox, offline, requests, runner, server, work
+from . import agents, briefs, delivery, inbox, offline, requests, runner, server, work, workflows
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -34,6 +34,8 @@ def parser() -> Parser:
         delivery.ledger_commands,
         inbox.inbox_commands,
         runner.runner_commands,
+        workflows.record_commands,
+        workflows.design_commands,
         offline.offline_commands,
     )
     for add_commands in families:

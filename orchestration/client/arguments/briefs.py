@@ -18,6 +18,7 @@ def _brief_options(parser: Parser) -> None:
     add("--workstream", action="append", metavar="NAME=GLOBS", help="a part with a writer and a boundary of its own")
     add("--interface", metavar="TEXT", help="what the workstreams may count on from each other")
     add("--skill", action="append", metavar="PATH", help="one more skill for the writer to load")
+    add("--design", action="append", metavar="SURFACE", help="a design that must be accepted before the work starts")
     add("--from-issue", metavar="N|URL", help="take the title and the text from a GitHub issue")
     add("--verify", metavar="CMD", help="the verification command, in place of the project's")
     add("--setup", metavar="CMD", help="the set-up command, in place of the project's")

@@ -40,6 +40,9 @@ def offline_commands(group: Any) -> None:
     add("path", metavar="PATH", help="a record, a folder of them, or a repository")
     add("--git-base", metavar="REV", help="look for rewritten phases only since this commit")
     add("--strict", action="store_true", help="fail on warnings too")
+    add = command(checks, "design", "designs.check", "Check a batch of designs, and print its hashes.").add_argument
+    add("file", metavar="FILE", help="a JSON file that holds the batch, or - for standard input")
+    add("--strict", action="store_true", help="fail on warnings too")
     summary = "Check which model an endpoint answers with. Exits 0 on a match, 2 on a mismatch and 3 on any error."
     add = command(checks, "model", "model.check", summary).add_argument
     add("--endpoint", required=True, metavar="URL", help="the base of an OpenAI-compatible API, on a public address")

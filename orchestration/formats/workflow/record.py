@@ -72,13 +72,15 @@ class Section:
         return [row for row in self.all_rows if not row.empty]
 
     @property
-    def text(self) -> str:
-        return "\n".join(line.text for line in self.lines).strip("\n")
+    def markdown(self) -> str:
+        """All of it but the record lines, with the pipes in a table's code escaped as Markdown needs them."""
+        return _markdown(self.lines)
 
     @property
-    def prose(self) -> str:
+    def remarks(self) -> str:
+        """The same, without the first table."""
         tabled = {row.line for row in self._table}
-        return "\n".join(line.text for line in self.lines if line.number not in tabled).strip("\n")
+        return _markdown([line for line in self.lines if line.number not in tabled])
 
 
 @dataclass
@@ -233,6 +235,21 @@ def labelled(line: Line) -> tuple[str, str]:
 
 def is_approval(line: Line) -> bool:
     return labelled(line)[0] in (layout.APPROVED, layout.BOUND)
+
+
+def _markdown(lines: list[Line]) -> str:
+    def mended(line: Line) -> str:
+        if line.fenced or not line.text.startswith("|"):
+            return line.text
+        return re.sub(r"`[^`]*+`", lambda code: markup.PIPE.sub(r"\\|", code[0]), line.text)
+
+    return "\n".join(mended(line) for line in lines if not _is_bare(line)).strip("\n")
+
+
+def _is_bare(line: Line) -> bool:
+    """A record line with no comment after its value."""
+    label, value = labelled(line)
+    return bool(label) and len(value.split()) == 1
 
 
 def _starts_phase(line: Line) -> re.Match[str] | None:
