@@ -1,11 +1,17 @@
 """Triage: one message at a time, one verb each, and nothing dropped in silence."""
 
+import re
+
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from orchestration.models import Closing, Message, Notice
 
 from .support import inline
-from .support.inbox import Hub, time_passes
+from .support.inbox import Hub, close, sweep, take, time_passes
+
+TIMES = {"sync_minutes": "5", "stale_hours": "24"}
 
 
 @pytest.fixture
@@ -17,21 +23,6 @@ def write(operator, agent):
         operator.api("POST", "inbox/send", {"to": "bob", "subject": subject, "body": body})
 
     return write
-
-
-def take(agent):
-    return agent.run("inbox", "next", "--json").json["message"]
-
-
-def close(agent, *words):
-    result = agent.run("inbox", "close", *words, "--json")
-    assert result.code == 0, result.err
-    return result.json
-
-
-def sweep(worker):
-    worker.send_task("sweep_inbox", [])
-    worker.drain()
 
 
 def test_an_agent_works_through_its_inbox_with_the_state_files(operator, agent, repo, write):
@@ -207,3 +198,41 @@ def test_a_stale_backlog_is_reported_once(agent, worker, write):
         close(agent, "delete", "It is overtaken.")
     sweep(worker)
     assert Notice.objects.get(need__contains="stale").over and Closing.objects.count() == 3
+
+
+def test_the_pages_keep_what_was_typed_and_ask_no_more_of_a_longer_list(operator, agent, write):
+    def queries(path):
+        with CaptureQueriesContext(connection) as captured:
+            operator.page(path)
+        return len(captured)
+
+    write("<b hx-get=/>Bold", "<script>alert(1)</script>")
+    paths = ("/inbox/", "/inbox/?tab=sent&q=bold", "/api/v1/messages", "/api/v1/mailboxes")
+    few = list(map(queries, paths))
+    for number in range(4):
+        write(f"Bold {number}")
+        assert (
+            operator.post("/inbox/mailboxes/new/", {"name": f"Box{number}", "token_name": "x", **TIMES}).status_code
+            == 302
+        )
+    assert list(map(queries, paths)) == few
+    message = Message.objects.first()
+    assert not re.search("<b hx|<script>alert", operator.page("/inbox/") + operator.page(message.get_absolute_url()))
+
+    for path, fields, why in (
+        ("/inbox/mailboxes/new/", {"name": "cn-bob", **TIMES}, "has a mailbox of that name"),
+        ("/inbox/mailboxes/new/", {"name": "../x", **TIMES}, "cannot name an agent"),
+        ("/inbox/write/", {"to": "nobody", "subject": "Kept"}, "has no peer"),
+        (
+            message.mailbox.get_absolute_url(),
+            {"do": "peer", "peer-form": "packet", "peer-name": "pi", "peer-repository": "/no/such"},
+            "no folder",
+        ),
+        (message.get_absolute_url(), {"verb": "defer", "rationale": "Kept words"}, "needs the blocker"),
+    ):
+        refused = operator.post(path, fields)
+        assert refused.status_code == 422 and why in refused.text
+        assert all(value in refused.text for value in fields.values())
+    assert "no message is ever erased" in operator.post(message.mailbox.get_absolute_url(), {"do": "remove"}).text
+    assert operator.post(message.get_absolute_url(), {"verb": "delete", "rationale": "A test"}).status_code == 302
+    assert take(agent)["subject"] == "Bold 0"

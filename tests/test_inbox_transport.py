@@ -8,9 +8,9 @@ from django.utils import timezone
 from orchestration.models import Event, Letter, Mailbox, Message, Notice, Peer, Request, Sighting
 
 from .support import inline
-from .support.inbox import Hub, letter, packet, time_passes
+from .support.inbox import Hub, close, letter, packet, sweep, take, time_passes
 from .support.repos import Repository
-from .test_inbox import close, sweep, take
+from .support.servers import git_host
 
 
 @pytest.fixture
@@ -69,7 +69,31 @@ def test_two_repositories_exchange_a_message_and_a_reply(operator, connect, work
         assert hub.git("status", "--porcelain") == "" and hub.run("fsck", "--strict").returncode == 0
 
 
-def test_fourteen_copies_are_one_item_and_one_warning(agent, alice):
+@pytest.mark.any_storage
+def test_every_form_travels_between_private_repositories_by_url(operator, connect, worker, repo, tmp_path):
+    own = Repository(tmp_path / "host/cn-alice.git")
+    repo.clone(own.path, "--bare")
+    alice, bob = connect(repo, slug="alice"), connect(repo, slug="bob")
+    with git_host(own.path.parent, "canary-7f3a") as host:
+        url = f"{host}/cn-alice.git"
+        operator.api(
+            "POST", "mailboxes?project=alice", {"name": "alice", "repository": url, "credential": "canary-7f3a"}
+        )
+        operator.api("POST", "mailboxes?project=bob", {"name": "bob"})
+        for form in ("packet", "branch", "dialogue", "dialogue"):
+            operator.api(
+                "POST", "inbox/peers?mailbox=alice", {"name": "bob", "repository": str(repo.path), "form": form}
+            )
+            alice.run("inbox", "send", "bob", f"By {form}", str(Letter.objects.count()))
+        worker.drain()
+        private = url.replace("//", "//x:canary-7f3a@")
+        described = operator.api("POST", "inbox/peers?mailbox=bob", {"name": "alice", "repository": private})
+        sync(bob)
+    assert sorted(Message.objects.values_list("body", flat=True)) == ["0", "1", "2", "3"]
+    assert "canary" not in f"{described}{list(Event.objects.values())}{operator.page('/inbox/')}"
+
+
+def test_fourteen_copies_are_one_item_and_one_warning(agent, worker, alice):
     alice.topics(**{f"copy{number}": letter(id=f"try-{number}") for number in range(9)})
     sync(agent)
     alice.put({ref: files for n in range(5) for ref, files in packet(f"{n}@alice", letter()).items()})
@@ -85,6 +109,8 @@ def test_fourteen_copies_are_one_item_and_one_warning(agent, alice):
     sync(agent)
     assert take(agent) is None and Message.objects.get().copies == 15 and alerts() == 1
     time_passes(days=1)
+    sweep(worker)
+    assert "looping" not in agent.run("inbox", "status").out
     alice.topics(tomorrow=letter())
     sync(agent)
     alice.topics(replayed=letter(id="try-3"))

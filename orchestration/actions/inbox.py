@@ -18,7 +18,7 @@ from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import count, one_line
 
-from . import letters, questions, returns
+from . import letters, mail, questions, returns
 from .base import record, writing
 
 
@@ -91,6 +91,7 @@ def close(actor: Actor, message: Message, triage: Triage) -> None:
             letters.send(actor, mailbox, note, message, reply=same_agent(note.to, message.via))
         closing.next_step = triage.next_step or step
         closing.save()
+        mail.all_clear(mailbox.project, returns.stuck_key(message))
         Message.objects.filter(pk=message.pk).update(held_by="", **changes)
         text = f"closed message {message.pk} with {triage.verb.capitalize()}"
         record(actor, "message.closed", text, mailbox.project, message=message.pk, note=closing.record)
@@ -144,6 +145,8 @@ def put_in_line(actor: Actor, mailbox: Mailbox, messages: QuerySet[Message]) -> 
     actor.require_person("put a message back in line")
     with writing():
         chosen = messages.filter(mailbox=mailbox).exclude(state__in=(State.WAITING, State.HELD, State.ESCALATED))
+        for stuck in chosen.filter(state=State.STUCK):
+            mail.all_clear(mailbox.project, returns.stuck_key(stuck))
         if moved := returns.to_waiting(chosen, f"{actor.name} put it in line.", drops=0):
             text = f"put {count(moved, 'message')} in line for {mailbox.name}"
             record(actor, "message.returned", text, mailbox.project)

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Q
 from django.utils import timezone
 
+from orchestration.formats.front_matter import plain
 from orchestration.formats.messages import Post
 from orchestration.models import Letter, Mailbox, Message
 from orchestration.queries.inbox import VIEWS, recipients
@@ -38,7 +39,7 @@ def send(actor: Actor, mailbox: Mailbox, note: Note, answers: Message | None = N
             to=name,
             key=f"msg-{handle(mailbox.name)}-{unique}" if dialogue else f"{unique}@{handle(mailbox.name)}",
             subject=" ".join(note.subject.split()),
-            body=note.body.replace("\r\n", "\n"),
+            body=plain(note.body),
             thread=(answers.thread or answers.key) if answers else "",
             reply_to=answers.key if answers and reply else "",
             by=actor.name,
@@ -115,10 +116,19 @@ def fold(mailbox: Mailbox, message: Message, *, quietly: bool) -> Message:
     if message.copies >= LOOP_COPIES and not quietly:
         # One warning for the mailbox, however many messages loop, until it has been quiet for a while.
         box = Mailbox.objects.filter(pk=mailbox.pk)
-        if not box.filter(loop_at__gt=now - LOOP_WINDOW).exists():
+        if box.filter(loop_at=None).exists():
             text = f"{message.via} keeps sending {mailbox.name} the same message: {one_line(message.subject)}"
             record(CYCLEGATE, "message.looping", f"saw a loop: {text}", mailbox.project, message=message.pk)
-            key = f"inbox loop {mailbox.pk} {now.isoformat()}"
-            mail.alert(mailbox.project, key, "look at a message loop", text, message.get_absolute_url())
+            mail.alert(
+                mailbox.project, f"loop {mailbox.pk}", "look at a message loop", text, message.get_absolute_url()
+            )
         box.update(loop_at=now)
     return message
+
+
+def end_quiet_loops() -> None:
+    quiet = Mailbox.objects.filter(loop_at__lt=timezone.now() - LOOP_WINDOW)
+    for mailbox in quiet.select_related("project"):
+        with writing():
+            if quiet.filter(pk=mailbox.pk).update(loop_at=None):
+                mail.all_clear(mailbox.project, f"loop {mailbox.pk}")

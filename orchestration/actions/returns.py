@@ -14,7 +14,7 @@ from orchestration.rules.kinds import verb
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, one_line
 
-from . import mail
+from . import letters, mail
 from .answers import Deciding
 from .base import record, writing
 
@@ -23,6 +23,10 @@ NO_TRIGGER: dict[str, Any] = {"until": None, "until_cycle": None, "until_request
 
 def to_waiting(messages: QuerySet[Message], note: str, **more: Any) -> int:
     return messages.update(state=State.WAITING, since=timezone.now(), note=note, held_by="", **NO_TRIGGER, **more)
+
+
+def stuck_key(message: Message) -> str:
+    return f"stuck message {message.pk}"
 
 
 def drop(actor: Actor, message: Message, why: str) -> None:
@@ -34,12 +38,10 @@ def drop(actor: Actor, message: Message, why: str) -> None:
     stuck = message.drops >= MOST_DROPS and not mailbox.for_people
     message.state = State.STUCK if stuck else State.WAITING
     message.save()
-    event = record(
-        actor, "message.dropped", f"put back message {message.pk}: {why}", mailbox.project, message=message.pk
-    )
+    record(actor, "message.dropped", f"put back message {message.pk}: {why}", mailbox.project, message=message.pk)
     if stuck:
         text = f"{mailbox.name} took this {message.drops} times and never closed it: {one_line(message.subject)}"
-        key = f"inbox stuck {event.number}"
+        key = stuck_key(message)
         mail.alert(mailbox.project, key, "close a message that an agent cannot", text, message.get_absolute_url())
 
 
@@ -118,6 +120,7 @@ def take_answer_back(actor: Actor, request: Request) -> None:
 
 def sweep() -> None:
     bring_back(Message.objects.all())
+    letters.end_quiet_loops()
     now = timezone.now()
     oldest = dict(Message.objects.filter(state__in=UNTRIAGED).values_list("mailbox").annotate(Min("since")))
     for mailbox in Mailbox.objects.filter(Q(pk__in=oldest) | Q(stale_told=True)).select_related("project"):

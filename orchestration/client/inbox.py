@@ -111,7 +111,9 @@ def send(args: Namespace) -> int:
 
 def _row(message: Document) -> str:
     notes = [f"{message['copies']} copies"] if message["copies"] > 1 else []
-    notes += [*(["stale"] if message["stale"] else []), *filter(None, [message["returns"]]), *message["flags"]]
+    notes += ["stale"] if message["stale"] else []
+    notes += [f"back {message['returns']}"] if message["returns"] else []
+    notes += message["flags"]
     line = "{number:>5}  {state:<9} {sent_at:.10}  {via}: {subject}".format_map(message)
     return visible_line(line + (f" ({'; '.join(notes)})" if notes else ""))
 

@@ -15,7 +15,7 @@ LONGEST_YAML = 8_192  # PyYAML is slow, and no address or subject is longer.
 
 def plain(text: str) -> str:
     """With line feeds only, and nothing that a database cannot hold."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\0", "\ufffd")
+    text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).replace("\0", "\ufffd")
     return text.encode(errors="replace").decode()
 
 

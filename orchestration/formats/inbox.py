@@ -18,7 +18,7 @@ LABELS = {
     "recipient": "to",
 }
 LABEL = "|".join(label.replace(" ", "[ _-]") for label in LABELS)
-FIELD = re.compile(rf"(?i)[-*> \t]{{0,8}}({LABEL})\**:(?:\*\*)?(.*)")
+FIELD = re.compile(rf"(?i)[-* \t]{{0,8}}({LABEL})\**:(?:\*\*)?(.*)")
 ACTIONS = {"done": "do", "delete": "delete", "defer": "defer", "delegate": "delegate", "fail": "fail"}
 
 
@@ -61,6 +61,8 @@ def read_output(text: str, key: str, sender: str) -> Output:
     answered = any(same_agent(note.to, sender) for note in sends)
     if not answered and ("reply" in actions or (verb == "do" and "done" not in actions and not sends)):
         fields["reply"] = body or actions.get("reply", "")
+    if body not in (*fields.values(), *(note.body for note in sends)):
+        fields["note"] = body
     return Output(Triage(**fields, sends=sends))
 
 

@@ -644,6 +644,7 @@ class Migration(migrations.Migration):
                 ("until", models.TextField(blank=True)),
                 ("to", models.TextField(blank=True)),
                 ("context", models.TextField(blank=True)),
+                ("note", models.TextField(blank=True)),
                 ("ground", models.CharField(blank=True, max_length=16)),
                 ("leak", models.BooleanField(default=False)),
                 ("by", models.TextField()),

@@ -36,7 +36,7 @@ class Mailbox(Correspondent):
     sync_minutes = models.PositiveIntegerField(default=5)
     stale_hours = models.PositiveIntegerField(default=24)
     stale_told = models.BooleanField(default=False)
-    loop_at = models.DateTimeField(null=True)  # when a looping message last came
+    loop_at = models.DateTimeField(null=True)  # during a loop: when a copy last came
 
     class Meta:
         ordering = ["project_id", "name"]
@@ -143,6 +143,7 @@ class Closing(models.Model):
     until = models.TextField(blank=True)
     to = models.TextField(blank=True)
     context = models.TextField(blank=True)
+    note = models.TextField(blank=True)
     ground = models.CharField(max_length=16, blank=True)
     request = models.ForeignKey(Request, models.SET_NULL, null=True, related_name="closings")
     leak = models.BooleanField(default=False)  # The operator sent it back as in scope.

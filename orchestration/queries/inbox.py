@@ -10,7 +10,7 @@ from django.utils import timezone
 from orchestration.formats import front_matter
 from orchestration.formats.messages import stamp
 from orchestration.models import Closing, Letter, Mailbox, Message, Peer
-from orchestration.rules.inbox import LOOP_COPIES, LOOP_WINDOW, same_agent
+from orchestration.rules.inbox import LOOP_COPIES, same_agent
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import count, some
 
@@ -42,7 +42,7 @@ def with_counts(mailboxes: QuerySet[Mailbox]) -> list[Document]:
         described.append(
             {name: found.get(name, 0) for name in (*map(str, VIEWS["open"]), "escalations", "leaks")}
             | {"mailbox": box, "oldest": oldest, "stale": bool(oldest and now - oldest > box.stale_after)}
-            | {"looping": bool(box.loop_at and now - box.loop_at < LOOP_WINDOW)}
+            | {"looping": bool(box.loop_at)}
         )
     return described
 
@@ -107,7 +107,7 @@ def flags(message: Message) -> dict[str, str]:
     if message.drops and message.state != State.CLOSED:
         found["dropped"] = f"It was handed out {count(message.drops, 'time')} without being closed."
     if message.copies >= LOOP_COPIES:
-        found["loop"] = f"{message.copies:,} copies came, which points to a loop in the transport. They close together."
+        found["loop"] = "So many copies point to a loop in the transport. They close together."
     return found
 
 
@@ -123,7 +123,7 @@ def returns(message: Message) -> str:
         return f"when cycle {message.until_cycle.key} lands"
     if message.until_request_id:
         return f"when request {message.until_request_id} is decided"
-    return "at the next sync" if message.until_sync else f"at {stamp(message.until)}"
+    return "at the next sync" if message.until_sync else f"at {message.until:%Y-%m-%d %H:%M} UTC"
 
 
 def input_file(message: Message) -> str:
@@ -181,7 +181,7 @@ def describe_message(actor: Actor, message: Message) -> Document:
 
 def _closing(closing: Closing) -> Document:
     names = ("verb", "rationale", "skill", "next_step", "reply", "blocker", "until", "to", "context", "ground")
-    return {name: getattr(closing, name) for name in (*names, "leak", "by", "record", "created_at")}
+    return {name: getattr(closing, name) for name in (*names, "note", "leak", "by", "record", "created_at")}
 
 
 def describe_letter(letter: Letter) -> Document:

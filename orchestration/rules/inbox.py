@@ -18,7 +18,7 @@ FORMS = {"packet": "Packets", "branch": "Topic branches", "dialogue": "Dialogue 
 GROUNDS = {
     "github": "creates a GitHub issue or comment",
     "posting": "posts where people read",
-    "destructive": "is a destructive repository operation outside the delegated scope",
+    "destructive": "destroys something in a repository",
     "money": "involves money",
     "credentials": "involves credentials",
     "irreversible": "cannot be undone",
@@ -31,6 +31,7 @@ LOOP_COPIES = 3
 LOOP_WINDOW = timedelta(hours=1)  # After this much quiet, the words of a closed message are a new message.
 NAME = re.compile(r"(?:[a-z0-9][a-z0-9_-]{0,38}/)?[a-z0-9][a-z0-9_-]{0,59}")
 NOTHING = re.compile(r"\W*(noted|ack|ok|okay|none|n/?a|tbd|todo|later)?\W*", re.IGNORECASE)
+PROSE = ("reply", "context", "note")  # The other fields of a triage are one line each.
 UNITS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -74,6 +75,7 @@ class Triage(Strict):
     to: str = Field("", description="For delegate: a peer, another mailbox, or `operator`.")
     context: str = Field("", description="For delegate: enough to spare a second triage.")
     ground: str = Field("", description=f"For delegate to the operator: one of {', '.join(GROUNDS)}.")
+    note: str = Field("", description="Kept with the record, and sent to nobody.")
     sends: list[Note] = Field([], max_length=100, description="Other messages to send with the close.")
 
 
@@ -81,8 +83,8 @@ def checked(triage: Triage) -> Triage:
     """The triage with tidy fields, or a refusal that names all that is missing."""
     fields = {name: value.strip() for name, value in triage if isinstance(value, str)}
     for name, value in fields.items():
-        require_within("message" if name in ("reply", "context") else "title", value, field=name)
-    fields |= {name: " ".join(fields[name].split()) for name in fields if name not in ("reply", "context")}
+        require_within("message" if name in PROSE else "title", value, field=name)
+    fields |= {name: " ".join(fields[name].split()) for name in fields if name not in PROSE}
     triage = triage.model_copy(update=fields | {"verb": _verb(triage.verb), "ground": fields["ground"].lower()})
     if missing := _missing(triage):
         raise BadInput(

@@ -26,6 +26,7 @@ MANUAL = (
     "records",
     "workflows",
     "notifications",
+    "inbox",
     "cli",
     "api",
     "configuration",

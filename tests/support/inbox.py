@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.db.models import F
 
-from orchestration.models import Message
+from orchestration.models import Mailbox, Message
 
 from .repos import Repository
 
@@ -52,3 +52,19 @@ def packet(key, payload, **changes):
 def time_passes(**span):
     back = timedelta(**span)
     Message.objects.update(since=F("since") - back, until=F("until") - back, copied_at=F("copied_at") - back)
+    Mailbox.objects.update(loop_at=F("loop_at") - back)
+
+
+def take(agent):
+    return agent.run("inbox", "next", "--json").json["message"]
+
+
+def close(agent, *words):
+    result = agent.run("inbox", "close", *words, "--json")
+    assert result.code == 0, result.err
+    return result.json
+
+
+def sweep(worker):
+    worker.send_task("sweep_inbox", [])
+    worker.drain()
