@@ -17,6 +17,7 @@ from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.failures import DISPATCHED, PROTOCOL, SUCCEEDED, TRANSPORT, VERIFIED
 from orchestration.rules.limits import require_within
 from orchestration.rules.narrowing import Scope, is_narrower
+from orchestration.rules.requirement import VISUAL_JUDGE
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.runner import Offer
 from orchestration.rules.verdict import Verdict
@@ -24,7 +25,7 @@ from orchestration.rules.words import one_line, some
 
 from . import ledger
 from .base import record, writing
-from .settle import require_open
+from .settle import require_open, settle
 
 PARAM_NAME = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
 MOST_PARAMS = 50
@@ -53,8 +54,8 @@ JUST_THE_PROMPT = Sending()
 def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_PROMPT) -> Handout:
     """The prompt for a role. The coordinator's is always there; the others wait for the contract and the plan."""
     actor.require_role("read a prompt", *READERS)
-    if role not in prompts.ROLES:
-        raise BadInput(f"There is no prompt for {one_line(role)!r}. Use: {', '.join(prompts.ROLES)}.", field="role")
+    if role not in (roles := (*prompts.ROLES, VISUAL_JUDGE)):
+        raise BadInput(f"There is no prompt for {one_line(role)!r}. Use: {', '.join(roles)}.", field="role")
     if role != "reviewer":
         actor.require_more_than_reviewer("read another role's prompt")
     _check(actor, sending)
@@ -80,6 +81,8 @@ def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_
             return _print_only(actor, cycle, new, task, f"This was not dispatched. {objection.message}")
         _send(actor, cycle, new, task, f"sent against the rules: {sending.anyway.strip()}" if objection else "")
         ledger.follow(cycle, verdict)
+        if role == VISUAL_JUDGE:  # The screens are now its to judge, and leave the operator's queue.
+            settle(cycle)
         return Handout(new.prompt, current_tasks(cycle)[role])
 
 

@@ -6,7 +6,7 @@ from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import some
 
-from . import desk, findings, reviews, waivers
+from . import desk, findings, reviews, screens, waivers
 from .answers import Deciding
 from .base import record
 from .briefs import log_on_branch, write_revision
@@ -24,6 +24,7 @@ def log_repins(now: Deciding) -> None:
 def review_and_grant(now: Deciding) -> None:
     if now.cycle and now.approves:
         earlier = list(now.cycle.waivers.values_list("created_at", flat=True))  # A copy keeps its time.
+        screens.with_acceptance(now.actor, now.cycle, now.answer.detail.get("screens", ""))
         reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
         _grant(now.actor, now.cycle, now.request)
         now.cycle.waivers.exclude(created_at__in=earlier).update(granted_with=now.request)

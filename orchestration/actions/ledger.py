@@ -11,7 +11,7 @@ from orchestration.queries.ledger import current_tasks, delivery
 from orchestration.rules import failures
 from orchestration.rules.failures import COMPLETED, DEFINITION, DISPATCHED, PROTOCOL, SUCCEEDED, VERIFIED, VOIDED
 from orchestration.rules.outcomes import is_judged, protocol_fault
-from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.roles import CYCLEGATE, JUDGES, Actor
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line, short
 
@@ -44,7 +44,7 @@ def _follow(task: Task, own: Verdict, final: Verdict) -> str:
     if cycle.halt == "cancelled":
         void(CYCLEGATE, task, "the cycle was cancelled")
     # A passed gate vouches for the work, whenever it came, but not for a review that was never given.
-    elif final.ok and (answered or task.role != "reviewer" or task.status in (VERIFIED, COMPLETED)):
+    elif final.ok and (answered or task.role not in JUDGES or task.status in (VERIFIED, COMPLETED)):
         if task.status != (wanted := COMPLETED if cycle.landed else VERIFIED):
             _close(task, cycle, wanted)
     elif cycle.landed:
@@ -68,7 +68,7 @@ def _follow_answer(task: Task, cycle: Cycle, verdict: Verdict) -> str:
     writes = task.role == "writer"
     fault = protocol_fault(verdict, claims_success=_claims_success(cycle)) if writes else ""
     sound = not fault and (is_judged(verdict) or not writes)
-    arrival = "reviewed" if task.role == "reviewer" else f"submitted {short(cycle.head)}"
+    arrival = "reviewed" if task.role in JUDGES else f"submitted {short(cycle.head)}"
     if task.status in (PROTOCOL, VOIDED):
         # One dispatch fails once, however many submissions the writer needs to put it right.
         if sound:
@@ -146,9 +146,9 @@ def fail(actor: Actor, task: Task, failure: str, note: str) -> list[Cycle]:
         mark(actor, task, DEFINITION, note)
     void(actor, task, f"{DEFINITION}: {note}")
     # What we observed fails the gate already, and should not need two waivers.
-    reported = actor != CYCLEGATE and task.role != "reviewer"
+    reported = actor != CYCLEGATE and task.role not in JUDGES
     Task.objects.filter(pk=task.pk).update(failure=DEFINITION, void_work=task.cycle.submission if reported else None)
-    return [] if task.role == "reviewer" else _void_what_rests_on(actor, task, note)
+    return [] if task.role in JUDGES else _void_what_rests_on(actor, task, note)
 
 
 def _void_what_rests_on(actor: Actor, origin: Task, why: str) -> list[Cycle]:

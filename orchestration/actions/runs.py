@@ -98,7 +98,7 @@ def _ended(run: Run) -> None:
         cycle.last_merge = run
     if anchors.is_probe(run):
         anchors.try_at_base(cycle, run)
-    elif run.failed and cycle.change:
+    elif run.failed and run.kind != Run.Kind.CAPTURE and cycle.change:
         # On a later attempt the cause may have been outside, so the target is tried afresh too.
         run.on_target = scheduling.on_target(run.project, cycle.change.base, run.commands, reuse=run.attempt == 1)
         run.save(update_fields=["on_target"])
@@ -111,6 +111,8 @@ def _ended(run: Run) -> None:
 def _again(cycle: Cycle, run: Run) -> None:
     if run.kind in (Run.Kind.VERIFY, Run.Kind.RED):
         scheduling.verify(cycle, run.position)
+    elif run.kind == Run.Kind.CAPTURE:
+        scheduling.capture(cycle)
     else:
         scheduling.inspect(cycle)
 

@@ -39,7 +39,9 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
     missing = [position for position, check in zip(facts.change.checks, facts.checks, strict=True) if not check.run]
     for position in missing:
         verify(cycle, position)
-    return bool(missing)
+    if untaken := bool(facts.screens and facts.screens.taken and not facts.screens.run):
+        capture(cycle)
+    return bool(missing) or untaken
 
 
 def inspect(cycle: Cycle) -> None:
@@ -80,6 +82,33 @@ def verify(cycle: Cycle, position: int) -> None:
     )
 
 
+def capture(cycle: Cycle) -> None:
+    """It stands after the brief's checks, so that it is listed, logged and run again as they are."""
+    inspection = cycle.inspection
+    assert inspection and inspection.change
+    earlier = inspection.checks.filter(kind=Run.Kind.CAPTURE)
+    cancel(earlier, "it was started again")
+    queue(
+        cycle.project,
+        kind=Run.Kind.CAPTURE,
+        cycle=cycle,
+        submission=cycle.submission,
+        revision=cycle.revision,
+        inspection=inspection,
+        commit=inspection.change.merged,
+        basis={"base": inspection.change.base},
+        position=len(cycle.brief.all_checks()),
+        check_data=Check(verify=cycle.brief.all_screens().label()).model_dump(),
+        attempt=earlier.count() + 1,
+    )
+
+
+def capture_target(project: Project) -> None:
+    cancel(project.runs.filter(kind=Run.Kind.CAPTURE, cycle=None), "a newer trial took its place")
+    check = Check(verify=project.conventions.screens.label())
+    queue(project, kind=Run.Kind.CAPTURE, commit=project.target_tip, check_data=check.model_dump())
+
+
 def on_target(
     project: Project, commit: str, check: Check, *, position: int = 0, trial: bool = False, reuse: bool = False
 ) -> Run:
@@ -104,7 +133,7 @@ def queue(project: Project, **fields: Any) -> Run:
 
 
 def send(run: Run) -> None:
-    enqueue("inspect" if run.kind == Run.Kind.INSPECT else "check", run.pk)
+    enqueue(run.kind if run.kind in (Run.Kind.INSPECT, Run.Kind.CAPTURE) else "check", run.pk)
 
 
 def cancel(runs: QuerySet[Run], why: str) -> None:

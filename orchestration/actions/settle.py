@@ -145,6 +145,8 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
     wanted = _wanted(cycle, verdict, waiting) if verdict.ask else None
     for request in waiting:
         if wanted and request.subject == wanted.subject:
+            if request.detail != wanted.detail:  # Screens were judged meanwhile, and the question is the same.
+                Request.objects.filter(pk=request.pk).update(detail=wanted.detail)
             wanted = None
         elif request.about.gate_asks or verdict.stage in CLOSED:
             withdraw(cycle.requests.filter(pk=request.pk))
@@ -190,6 +192,8 @@ def _wanted(cycle: Cycle, verdict: Verdict, waiting: list[Request]) -> Request:
         request.strays = [] if cycle.whole else [stray.pk for stray in strays_beside(cycle)]
         if shown and set(request.strays) <= set(shown.strays):  # Some were acknowledged elsewhere.
             request.strays = shown.strays
+        if (screens := verdict.get("screens")) and screens.awaits:
+            request.detail = {"alone": "has screens to judge"}
         # The target is not part of the subject: a judgement survives a clean merge with a newer one.
         subject += [cycle.submission_id, cycle.head, cycle.change.identity, request.pleas, request.strays]
         subject += [r.checks for r in verdict.requirements if r.awaits and r.status == Status.FAIL]

@@ -8,11 +8,13 @@ from orchestration.queries import access
 from orchestration.queries.cycles import unacknowledged
 from orchestration.rules.conventions import Conventions, Strict, overridden, parse
 from orchestration.rules.errors import Problem
+from orchestration.rules.roles import READERS
 
 from .auth import Call
 from .schemas import Items, Number, ProjectOut
 
 router = Router(tags=["projects"])
+NOTHING: dict[str, Any] = {"conventions": {}, "github": {}, "secrets": []}
 
 
 class ConventionsIn(Strict):
@@ -54,6 +56,8 @@ class StraysIn(Strict):
 
 def _out(call: Call, project: Project) -> dict[str, Any]:
     conventions = project.conventions.model_dump(exclude=set() if call.auth.is_person else {"variables"})
+    if not call.auth.is_person and not set(call.auth.roles) & set(READERS):  # A visual judge sees no source.
+        return {"slug": project.slug, "state": project.state, "repository": "", "target_branch": ""} | NOTHING
     fields = {name: getattr(project, name) for name in ("slug", "repository", "target_branch", "state", "github")}
     return fields | {"conventions": conventions, "secrets": sorted(project.secrets)}
 

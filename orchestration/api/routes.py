@@ -30,6 +30,7 @@ from . import (
     reviews,
     runner,
     runs,
+    screens,
     workflows,
 )
 from .auth import AgentToken, Session
@@ -73,6 +74,7 @@ for module in (
     runner,
     workflows,
     designs,
+    screens,
 ):
     api.add_router("", module.router)
 

@@ -65,7 +65,7 @@ class Api:
             code="not_connected",
         )
 
-    def call(self, name: str, upload: IO[bytes] | None = None, **arguments: Any) -> Any:
+    def call(self, name: str, /, upload: IO[bytes] | None = None, **arguments: Any) -> Any:
         return self._answer(*self.exchange(name, upload, **arguments))
 
     def download(self, name: str, **arguments: Any) -> bytes:
@@ -73,7 +73,7 @@ class Api:
         status, content = self.exchange(name, **arguments)
         return content if status == 200 else self._answer(status, content)
 
-    def exchange(self, name: str, upload: IO[bytes] | None = None, **arguments: Any) -> Answer:
+    def exchange(self, name: str, /, upload: IO[bytes] | None = None, **arguments: Any) -> Answer:
         operation = operations()[name]
         path, given = operation["path"], {key: value for key, value in arguments.items() if value is not None}
         for key in [key for key in given if f"{{{key}}}" in path]:

@@ -13,6 +13,7 @@ from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.globs import split_patterns
 from orchestration.rules.words import count, short, some
 
+from . import screens
 from .api import Api
 from .console import EXIT_CODES, PASSED, complain, read_text, say
 from .cycles import Document, cycle_id, report, wait_for_runs
@@ -35,6 +36,7 @@ def submit(args: Namespace) -> int:
     api, here = Api.connected(), Workspace(".")
     if args.all and not args.uncommitted:
         raise BadInput("--all goes with --uncommitted.")
+    pictures = screens.named_files(args.screenshot)
     pinned = api.call("get_brief", id=cycle_id(api, args))
     # Outside a repository, the server looks the name up in the project's.
     work = _pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
@@ -49,6 +51,9 @@ def submit(args: Namespace) -> int:
         report=read_text(args.report) if args.report else "",
         **work,
     )
+    if pictures:
+        screens.send(api, cycle["id"], pictures)
+        cycle = api.call("get_cycle", id=cycle["id"]) | {"news": cycle["news"]}
     if args.wait:
         return wait_for_runs(api, cycle, args)
     lines = [f"submitted {short(cycle['head'])} for cycle {cycle['id']}", *(f"news: {news}" for news in cycle["news"])]

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from orchestration.rules.brief import Brief
 from orchestration.rules.contract import is_pinned
+from orchestration.rules.requirement import VISUAL_JUDGE
+from orchestration.rules.words import one_line
+
+from .screen_verdicts import EXAMPLE
 
 ROLES = {"coordinator": ("γ", "gamma"), "writer": ("α", "alpha"), "reviewer": ("β", "beta")}
 SKILLS = "src/packages/cnos.cdd/skills/cdd"
@@ -43,6 +47,8 @@ def contract_table(brief: Brief) -> str:
 
 
 def prompt(role: str, brief: Brief, setting: Setting) -> str:
+    if role == VISUAL_JUDGE:
+        return _for_visual_judge(brief, setting)
     letter, skill = ROLES[role]
     guide = setting.role_skill.replace("{role}", skill) or f"the output of `cyclegate guide {role}`"
     lines = [
@@ -67,6 +73,21 @@ def prompt(role: str, brief: Brief, setting: Setting) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _for_visual_judge(brief: Brief, setting: Setting) -> str:
+    """It holds nothing of the code, and no issue, which may quote that."""
+    lines = [
+        f"You are the visual judge. Project: {setting.project}.",
+        "Load the output of `cyclegate guide visual_judge` and follow it.",
+        f"Work: {one_line(brief.title, 1000)}",
+        f"Screens: cyclegate screens {setting.cycle} --save DIR",
+        f"Verdicts: cyclegate judge {setting.cycle} --subject S -f FILE",
+        "",
+        EXAMPLE,
+    ]
+    criteria = brief.all_screens().criteria
+    return "\n".join(lines + (["", "## Criteria", "", criteria] if criteria else [])) + "\n"
+
+
 def _issue_command(brief: Brief, setting: Setting) -> str:
     # An issue that was written here is not on GitHub, whatever the cycle is called.
     elsewhere = setting.on_github or (setting.cycle.isdecimal() and not brief.issue and not brief.plan)
@@ -80,6 +101,10 @@ def _terms(brief: Brief, setting: Setting) -> list[str]:
         lines.append(f"Forbidden: {', '.join(brief.forbidden)}")
     for check in brief.checks:
         lines.append(f"Verify{f' (in {check.directory})' if check.directory else ''}: {check.verify}")
+    screens = brief.all_screens()
+    if screens.uploads or (brief.ui and not screens.taken):
+        which = ", ".join(screens.uploads) or f"needed if you change {', '.join(brief.ui)}"
+        lines.append(f"Screenshots (submit --screenshot FILE): {which}")
     return [*lines, f"Submit: cyclegate submit {setting.cycle} --wait" + " --report FILE" * (brief.path == "full")]
 
 

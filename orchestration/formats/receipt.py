@@ -50,6 +50,7 @@ def receipt_markdown(receipt: Document, room: int | None = None) -> str:
         "Waivers": map(_waiver, receipt["waivers"]),
         "Runs": map(_run, receipt["runs"]),
         "Checklist": map(_item, receipt["checklist"]),
+        "Screens": (_screen(each) for each in receipt["screens"] if each["state"] != "unchanged"),
         "Workstreams": map(_workstream, receipt["workstreams"]),
         "Reviews": map(_review, receipt["reviews"]),
         "Findings": map(_finding, receipt["findings"]),
@@ -99,6 +100,12 @@ def _item(item: Document) -> str:
     return (
         f"**{item['status']}** item {item['number']}, {item['severity']}, {quoted(item['text'])}{_said(item['reason'])}"
     )
+
+
+def _screen(screen: Document) -> str:
+    by = f" by {quoted(screen['by'])}{_said(screen['evidence'])}" if screen["by"] else ""
+    pixels = f" as `{screen['pixels'][:12]}`" if screen["pixels"] else ""
+    return f"{quoted(screen['name'])}, {screen['source']}{pixels}: **{screen['state']}**{by}"
 
 
 def _workstream(part: Document) -> str:

@@ -71,6 +71,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Picture",
+            fields=[
+                ("pixels", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("width", models.PositiveIntegerField()),
+                ("height", models.PositiveIntegerField()),
+                ("blank", models.BooleanField()),
+                ("used_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Preferences",
             fields=[
                 (
@@ -126,6 +136,7 @@ class Migration(migrations.Migration):
                 ("approval_rules", models.JSONField(default=dict)),
                 ("target_tip", models.CharField(blank=True, max_length=64)),
                 ("last_number", models.PositiveIntegerField(default=0)),
+                ("declined_screens", models.BooleanField(default=False)),
                 ("is_demo", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -160,6 +171,7 @@ class Migration(migrations.Migration):
                 ("asked_rows", models.JSONField(default=dict)),
                 ("log_due", models.BooleanField(default=False)),
                 ("log_problem", models.TextField(blank=True)),
+                ("has_uploads", models.BooleanField(default=False)),
                 ("halt", models.CharField(blank=True, max_length=16)),
                 ("halt_reason", models.TextField(blank=True)),
                 ("land_asked_by", models.TextField(blank=True)),
@@ -818,7 +830,13 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("inspect", "Inspect"), ("verify", "Verify"), ("target", "Target"), ("red", "Red")],
+                        choices=[
+                            ("inspect", "Inspect"),
+                            ("verify", "Verify"),
+                            ("capture", "Capture"),
+                            ("target", "Target"),
+                            ("red", "Red"),
+                        ],
                         max_length=16,
                     ),
                 ),
@@ -1171,6 +1189,129 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="orchestration.token"
             ),
+        ),
+        migrations.CreateModel(
+            name="Shot",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("in_document", models.BooleanField(default=False)),
+                ("changed", models.PositiveBigIntegerField(default=0)),
+                ("first_change", models.JSONField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                ("errors", models.JSONField(default=list)),
+                ("uploaded_by", models.TextField(blank=True)),
+                ("withdrawn", models.BooleanField(default=False)),
+                (
+                    "base",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="based",
+                        to="orchestration.picture",
+                    ),
+                ),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shots",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "highlight",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="highlighted",
+                        to="orchestration.picture",
+                    ),
+                ),
+                (
+                    "picture",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="shown",
+                        to="orchestration.picture",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="shots", to="orchestration.project"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shots",
+                        to="orchestration.run",
+                    ),
+                ),
+                (
+                    "submission",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.submission",
+                    ),
+                ),
+                (
+                    "token",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.token",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ScreenVerdict",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("pixels", models.CharField(max_length=65)),
+                ("criteria", models.CharField(max_length=64)),
+                ("uploaded", models.BooleanField()),
+                ("passed", models.BooleanField()),
+                ("evidence", models.TextField(blank=True)),
+                ("issues", models.JSONField(default=list)),
+                ("by", models.TextField()),
+                ("by_agent", models.BooleanField()),
+                ("event", models.PositiveBigIntegerField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="screen_verdicts",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "token",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.token",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="Runner",

@@ -16,6 +16,7 @@ from .requests import Approval, Asker, Decision, Plea, Request, Waiver
 from .reviews import Finding, ItemVerdict, Review, Viewed
 from .runner import Activity, AgentRun, Assignment, Runner, RunnerPolicy
 from .runs import LogChunk, Run
+from .screens import Picture, ScreenVerdict, Shot
 from .workflows import OpenRow, Workflow
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "Overlap",
     "Pack",
     "Peer",
+    "Picture",
     "Plea",
     "Preferences",
     "Project",
@@ -62,6 +64,8 @@ __all__ = [
     "Run",
     "Runner",
     "RunnerPolicy",
+    "ScreenVerdict",
+    "Shot",
     "Sighting",
     "Stray",
     "Submission",

@@ -40,6 +40,8 @@ class Cycle(models.Model):
     log_due = models.BooleanField(default=False)  # A re-pin must be committed to the branch before anyone hears of it.
     log_problem = models.TextField(blank=True)
 
+    has_uploads = models.BooleanField(default=False)  # It saves the gate of most cycles a query for screens.
+
     halt = models.CharField(max_length=16, blank=True)  # held or cancelled
     halt_reason = models.TextField(blank=True)
 

@@ -37,6 +37,7 @@ class Project(models.Model):
     approval_rules = models.JSONField(default=dict)  # by kind of request
     target_tip = models.CharField(max_length=64, blank=True)
     last_number = models.PositiveIntegerField(default=0)
+    declined_screens = models.BooleanField(default=False)
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

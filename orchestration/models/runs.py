@@ -20,6 +20,7 @@ class Run(models.Model):
     class Kind(models.TextChoices):
         INSPECT = "inspect"  # merge with the target, and judge the paths
         VERIFY = "verify"  # one check on the merged tree
+        CAPTURE = "capture"  # the screens, without the change and with it
         TARGET = "target"  # one check on the target alone: a trial, or the comparison for a failure
         RED = "red"  # an anchor's command on the base, with the submission's tests laid over it
 

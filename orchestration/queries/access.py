@@ -13,16 +13,18 @@ from orchestration.models import (
     Design,
     Mailbox,
     Message,
+    Picture,
     Project,
     Request,
     Run,
     Runner,
+    Shot,
     Token,
     Workflow,
 )
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
 from orchestration.rules.inbox import same_agent
-from orchestration.rules.roles import AGENT, READERS, Actor
+from orchestration.rules.roles import AGENT, READERS, ROLES, Actor
 from orchestration.rules.words import one_line, some
 
 Row = TypeVar("Row", bound=Model)
@@ -91,19 +93,31 @@ def whole_cycles() -> QuerySet[Cycle]:
     return Cycle.objects.select_related("project", "current_revision", "submission", "inspection", "last_merge")
 
 
-def cycles(actor: Actor, slug: str = "") -> QuerySet[Cycle]:
-    actor.require_role("read cycles", *READERS)
+def cycles(actor: Actor, slug: str = "", roles: tuple[str, ...] = READERS) -> QuerySet[Cycle]:
+    actor.require_role("read cycles", *roles)
     found = whole_cycles().filter(_reach(actor, "project", "pk"))
     return found.filter(project__slug=slug) if slug else found
 
 
-def cycle(actor: Actor, key: str, slug: str = "") -> Cycle:
-    found = list(cycles(actor, slug).filter(key=key)[:2])
+def cycle(actor: Actor, key: str, slug: str = "", roles: tuple[str, ...] = READERS) -> Cycle:
+    found = list(cycles(actor, slug, roles).filter(key=key)[:2])
     if len(found) > 1:
         raise BadInput(f"Several projects have a cycle {key}. Name one with `project`.", field="project")
     if not found:
         raise NotFound(f"There is no cycle {one_line(key)!r} here. `cyclegate list` shows the ones there are.")
     return found[0]
+
+
+def cycle_for_screens(actor: Actor, key: str, slug: str = "") -> Cycle:
+    """The one door for a visual judge. The caller gives out nothing of the cycle but its title and its screens."""
+    return cycle(actor, key, slug, ROLES)
+
+
+def picture(actor: Actor, pixels: str) -> Picture:
+    shown = Q(picture=pixels) | Q(base=pixels) | Q(highlight=pixels)
+    if Shot.objects.filter(shown, _reach(actor, "project", "cycle")).exists():
+        return Picture(pixels)
+    raise NotFound("There is no such picture. `cyclegate screens` lists the ones there are.")
 
 
 def requests(actor: Actor) -> QuerySet[Request]:

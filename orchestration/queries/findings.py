@@ -17,6 +17,7 @@ from orchestration.rules.findings import Hunk, follow, location
 from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
 
+from .screens import failures
 from .workstreams import answers_for
 
 
@@ -77,10 +78,12 @@ def _hunks(store: Path, old: str, new: str) -> list[Hunk]:
 def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:
     """All that a request for changes asks of the writer, if there is one. Each workstream has its own."""
     if cycle.brief.workstreams or not any(
-        r.key in ("review", "accept") and r.status == "fail" and r.actor == "writer" for r in verdict.requirements
+        r.key in ("screens", "review", "accept") and r.status == "fail" and r.actor == "writer"
+        for r in verdict.requirements
     ):
         return ""
     faults = [f"{r.key}: {r.reason}" for r in verdict.requirements if r.blocks]
+    faults += [line for member in dict.fromkeys((cycle, cycle.root)) for line in failures(member)]
     listed = [
         prompts.Asked(
             each.finding.number or 0, each.finding.severity, each.finding.uncertain, each.location, each.finding.text

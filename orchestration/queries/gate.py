@@ -17,6 +17,7 @@ from orchestration.rules.verdict import Verdict, judge, landed
 
 from .designs import unaccepted_for
 from .judgements import Judgements
+from .screens import Sheet
 from .workstreams import parts_of, workstream_facts
 
 
@@ -81,7 +82,7 @@ def facts_for(cycle: Cycle) -> Facts:
         stale = "brief"
     elif inspection and inspection.basis != basis(cycle, parents):
         stale = "target"
-    judgements = Judgements(cycle, identity)
+    judgements, sheet = Judgements(cycle, identity), Sheet(cycle, parts)
     return replace(
         facts,
         commit=submission.commit,
@@ -106,6 +107,7 @@ def facts_for(cycle: Cycle) -> Facts:
             for place, (check, item) in enumerate(brief.commands())
             if change and stale != "brief" and place in change.checks
         ],
+        screens=sheet.facts(_run(sheet.run)),
         pleaded=frozenset(plea.requirement for plea in pleas_of(cycle)),
         acceptance=_acceptance(standing, revision.pk, identity, judgements) if identity else None,
         acceptance_open=any(

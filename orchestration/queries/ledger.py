@@ -30,6 +30,8 @@ def delivery(cycle: Cycle, role: str) -> int:
     """The id of the newest thing that this role hands in, or 0."""
     if role == "reviewer":
         return cycle.reviews.exclude(token=None).aggregate(newest=Max("id"))["newest"] or 0
+    if role == "visual_judge":
+        return cycle.root.screen_verdicts.filter(by_agent=True).aggregate(newest=Max("id"))["newest"] or 0
     return cycle.submission_id or 0
 
 

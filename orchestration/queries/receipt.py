@@ -14,6 +14,7 @@ from orchestration.rules.verdict import Verdict
 from .gate import newest_checks, standing_decisions
 from .ledger import describe_task, tasks_of
 from .reviews import history, items
+from .screens import Entry, Sheet
 from .workstreams import parts_of
 
 Document = dict[str, Any]
@@ -55,6 +56,7 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
         "waivers": [waiver for member in family for waiver in _waivers(member)],
         "runs": [_run(run) for _, run in sorted(newest_checks(cycle.last_merge).items())],
         "checklist": _checklist(cycle),
+        "screens": [_screen(entry) for entry in Sheet(cycle, parts).entries],
         "workstreams": [_workstream(part) for part in parts],
         "reviews": [review for member in family for review in _reviews(member)],
         "findings": [
@@ -128,6 +130,17 @@ def _checklist(cycle: Cycle) -> list[Document]:
         item.model_dump(include={"number", "text", "bar", "severity"}) | {"status": r.status.value, "reason": r.reason}
         for item, r in items(cycle)
     ]
+
+
+def _screen(entry: Entry) -> Document:
+    return {
+        "name": entry.shot.name,
+        "state": entry.state,
+        "source": entry.source,
+        "pixels": entry.shot.picture_id,
+        "by": entry.verdict.by if entry.verdict else None,
+        "evidence": entry.verdict.evidence if entry.verdict else "",
+    }
 
 
 def _workstream(part: Cycle) -> Document:

@@ -15,6 +15,7 @@ from .conventions import Check, Conventions, Strict, as_patterns, overridden, pr
 from .designs import surface_name
 from .errors import BadInput
 from .limits import require_within
+from .screens import Screens
 from .words import one_line, some
 from .workstreams import Workstream, require_apart
 
@@ -43,6 +44,9 @@ class Brief(Strict):
     checklist: list[Item] = []
     anchors: list[Anchor] = []
     workstreams: list[Workstream] = []
+    ui: list[str] = []
+    project_screens: Screens = Screens()
+    screens: Screens = Screens()  # its own, on top of those
     interface: str = ""  # what the workstreams may count on from each other
     base: str = ""  # a commit to judge against, in place of the target's tip
 
@@ -72,6 +76,17 @@ class Brief(Strict):
     def all_checks(self) -> list[Check]:
         return [check for check, _ in self.commands()]
 
+    def all_screens(self) -> Screens:
+        return self.project_screens.with_own(self.screens)
+
+    def _screens_of_a_part(self) -> dict[str, Any]:
+        """What the brief adds may exist only once the workstreams are merged, so it is taken then."""
+        usual = self.project_screens.model_copy(update={"uploads": []})
+        if not usual.pages:
+            return {"project_screens": usual, "screens": Screens(), "ui": [] if self.screens.taken else self.ui}
+        own = self.screens.model_copy(update={"pages": [], "documents": [], "uploads": []})
+        return {"project_screens": usual, "screens": own}
+
     def of_workstream(self, workstream: Workstream) -> "Brief":
         own = {
             "title": f"{self.title}: {workstream.name}",
@@ -80,6 +95,7 @@ class Brief(Strict):
             "checklist": [item for item in self.checklist if item.workstream == workstream.name],
             "anchors": [anchor for anchor in self.anchors if anchor.workstream == workstream.name],
             "workstreams": [],
+            **self._screens_of_a_part(),
         }
         return self.model_copy(update=own)
 
@@ -124,6 +140,7 @@ class Draft(Strict):
     checklist: list[Item] | None = None
     anchors: list[Anchor] | None = None
     workstreams: list[Workstream] | None = None
+    screens: Screens | None = None
     interface: str | None = None
     base: str | None = None
 
@@ -158,7 +175,8 @@ class Draft(Strict):
 
 
 def first_brief(conventions: Conventions) -> Brief:
-    shared = conventions.model_dump(include={"contract", "checks", "protected", "bookkeeping"})
+    shared = conventions.model_dump(include={"contract", "checks", "protected", "bookkeeping", "ui"})
+    shared["project_screens"] = conventions.screens
     return Brief(title="", path=conventions.default_path, boundary=ANYWHERE, **shared)
 
 
@@ -176,11 +194,13 @@ def revised(brief: Brief, draft: Draft) -> Brief:
             "checks": checks,
             "anchors": anchors,
             "workstreams": workstreams,
+            "screens": brief.screens if draft.screens is None else draft.screens,
             "checklist": [item.model_copy(update={"number": number}) for number, item in enumerate(items, 1)],
         }
     )
     require_within("checks", len(checks) + len(items), field="checks")
     _divide(result, brief)
+    result.all_screens().complete()
     result.protected = protecting(brief.protected, brief.all_checks(), result.all_checks())
     if result.contract.get(SCOPING) != brief.contract.get(SCOPING) and draft.scope is None:
         result.scope = []  # They were confirmed for other words.
@@ -220,6 +240,8 @@ def following(brief: Brief, old: Conventions, new: Conventions) -> Brief:
                 new.protected, new.checks, brief.model_copy(update={"checks": checks}).all_checks()
             ),
             "bookkeeping": new.bookkeeping,
+            "ui": new.ui,
+            "project_screens": new.screens,
         }
     )
 
@@ -237,6 +259,11 @@ def plan_reasons(
         reasons.append(f"it has a command that nobody has confirmed ({some(new)})")
     elif any(check not in brief.checks for check in conventions.checks):
         reasons.append("it leaves out one of the project's checks")
+    screens, usual = brief.all_screens(), conventions.screens
+    if app := [f"`{one_line(text, 60)}`" for _, text in sorted(screens.app().items() - usual.app().items())]:
+        reasons.append(f"it runs the app for its screens in a way that nobody has confirmed ({some(app)})")
+    elif not screens.keeps(usual):
+        reasons.append("it changes how one of the project's screens is taken")
     if axes := [axis for axis in changed_axes(brief, conventions) if brief.pins()[axis] != (settled or {}).get(axis)]:
         reasons.append(f"it departs from the conventions on {some(axes, 7)}")
     if brief.base:
@@ -288,6 +315,8 @@ def _fields(brief: Brief) -> dict[str, str]:
             for each in brief.workstreams
         ),
         "Interface": brief.interface,
+        "UI paths": ", ".join(brief.ui),
+        "Screens": "\n".join(brief.all_screens().lines()),
         "Protected": ", ".join(brief.protected),
         "Bookkeeping": ", ".join(brief.bookkeeping),
         "Base": brief.base,

@@ -5,23 +5,18 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator
 
 from . import protected
 from .change import BOOKKEEPING
 from .contract import full_name, named_rows
 from .errors import BadInput
-from .globs import clean_patterns, split_patterns
 from .limits import require_within
+from .screens import Screens, as_hosts
+from .strict import Strict, as_patterns, clean_command, inner_path
 
 SKILLS = ["AGENTS.md", "CLAUDE.md", ".agents/skills/**", ".claude/skills/**", ".claude/agents/**"]
 RESERVED_VARIABLES = ("HOME", "TMPDIR", "PORT", "BASH_ENV", "SHELLOPTS", "CYCLEGATE_RUN_ID")
-
-
-class Strict(BaseModel):
-    """A misspelt key is an error: dropping `boundry:` in silence would open the whole repository."""
-
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,32 +42,11 @@ def explained(errors: Iterable[Any], known: Iterable[str] = ()) -> BadInput:
     return BadInput(" ".join(sentences[:5]), field=field)
 
 
-def clean_command(command: str, field: str) -> str:
-    require_within("command", command, field=field)
-    return command.replace("\r\n", "\n").strip()  # Browsers send CRLF, and bash would keep the CR.
-
-
-def inner_path(path: str, field: str) -> str:
-    require_within("path", path, field=field)
-    normal = posixpath.normpath(path.strip())
-    if normal.startswith("/") or normal.split("/")[0] in ("..", ".git"):
-        raise BadInput(f"{path!r} is not inside the repository. Write it from the repository's root.", field=field)
-    return "" if normal == "." else normal
-
-
 def check_variable_name(name: str, field: str) -> None:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise BadInput(f"{name!r} is not a variable name. Use letters, digits and underscores.", field=field)
     if name in RESERVED_VARIABLES:
         raise BadInput(f"{name} is set for each run and cannot be changed. Choose another name.", field=field)
-
-
-def as_patterns(value: Any, field: str) -> Any:
-    """Accept a list of patterns or one text holding several."""
-    if isinstance(value, str):
-        value = split_patterns(value)
-    valid = isinstance(value, list) and all(isinstance(item, str) for item in value)
-    return clean_patterns(value, field) if valid else value
 
 
 class Check(Strict):
@@ -141,7 +115,9 @@ class Conventions(Strict):
     checks: list[Check] = []
     protected: list[str] = []
     bookkeeping: list[str] = BOOKKEEPING
-    ui: list[str] = []
+    ui: list[str] = []  # A change to one of these needs screenshots.
+    screens: Screens = Screens()
+    screen_hosts: list[str] = []  # what the browser may reach, beside the app
 
     variables: dict[str, str] = {}
     copy_in: list[str] = []  # ignored files of the repository's checkout, such as .env
@@ -176,6 +152,16 @@ class Conventions(Strict):
     @classmethod
     def _patterns(cls, value: Any, info: ValidationInfo) -> Any:
         return as_patterns(value, str(info.field_name))
+
+    @field_validator("screen_hosts", mode="before")
+    @classmethod
+    def _hosts(cls, value: Any) -> Any:
+        return as_hosts(value)
+
+    @field_validator("screens")
+    @classmethod
+    def _screens(cls, value: Screens) -> Screens:
+        return value.complete()
 
     @field_validator("variables")
     @classmethod

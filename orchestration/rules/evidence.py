@@ -9,6 +9,7 @@ from .commands import WORST_FIRST, judge_command, judge_commands, rerun, unfinis
 from .contract import SCOPING
 from .facts import Change, Facts, ItemFacts
 from .requirement import OPERATOR, WORKER, WRITER, Requirement, Status
+from .sheet import screens
 from .words import count, one_line, short, some
 
 EVIDENCE = ("change", "boundary", "protected", "drift", "verify")
@@ -71,6 +72,7 @@ def evidence(facts: Facts, may_run: bool) -> list[Requirement]:
         judge_paths("protected", change.protected, facts, "no protected file touched", "a waiver"),
         _drift(change, facts, may_run),
         _verify(facts, may_run),
+        *([screens(facts.screens, facts, may_run)] if facts.screens else []),
         *([_checklist(facts, may_run)] if facts.items else []),
         *([anchors(facts, may_run)] if facts.has_probes else []),
     ]

@@ -36,6 +36,8 @@ class Change(BaseModel):
     history_only: list[str] = []  # touched by some commit, and yet the same in the end
     warnings: list[str] = []
     checks: list[int] = []  # which of the brief's checks apply
+    needs_screens: bool = False
+    ui_paths: list[str] = []  # the first of the files that make it so
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,29 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class ShotFacts:
+    name: str
+    pixels: str = ""  # their hash; empty if there is no picture
+    base: str = ""
+    uploaded: bool = False
+    in_document: bool = False
+    blank: bool = False
+    problem: str = ""
+    repeats: str = ""  # the earlier screen that an upload has the pixels of
+    verdict: Answer | None = None  # pass or fail
+
+
+@dataclass(frozen=True)
+class ScreenFacts:
+    ui_paths: list[str] = field(default_factory=list)
+    taken: bool = False  # The worker takes pictures of this change.
+    confirmed: bool = True  # A person chose what it takes, so it means something if none of that changed.
+    run: RunFacts | None = None
+    shots: list[ShotFacts] = field(default_factory=list)
+    has_judge: bool = False  # An agent will judge, so the operator is asked only afterwards.
+
+
+@dataclass(frozen=True)
 class WaiverFacts:
     """A waiver for single versions of files, or else for the present revision and change."""
 
@@ -140,6 +165,7 @@ class Facts:
     waivers: list[WaiverFacts] = field(default_factory=list)
     pleaded: frozenset[str] = frozenset()  # failing requirements for which the writer asked an exception
     items: list[ItemFacts] = field(default_factory=list)
+    screens: ScreenFacts | None = None  # None when the change needs no pictures
     parts: list[PartFacts] = field(default_factory=list)
     merge_problem: str = ""  # why the workstreams could not be merged
     whole: str = ""  # for a workstream: the cycle that it is part of

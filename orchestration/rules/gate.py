@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from .designs import Part
 from .evidence import EVIDENCE, evidence
 from .facts import Answer, Facts
-from .requirement import COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Status, with_waivers
+from .requirement import COORDINATOR, OPERATOR, VISUAL_JUDGE, WORKER, WRITER, Requirement, Status, with_waivers
 from .review import review
 from .words import one_line, short, some
 
 BEFORE_DISPATCH = ("contract", "plan", "designs")
-WAIVABLE = ("contract", *EVIDENCE, "checklist", "anchors", "report", "dispatch", "review")
+WAIVABLE = ("contract", *EVIDENCE, "screens", "checklist", "anchors", "report", "dispatch", "review")
 
 
 def gate(facts: Facts) -> list[Requirement]:
@@ -40,6 +40,7 @@ def may_ask(facts: Facts, others: list[Requirement]) -> bool:
     # When only the target moved, the question stays in the queue while the checks run again.
     return not left or (
         facts.acceptance_open
+        and not any(r.actor == VISUAL_JUDGE for r in left)
         and not any(r.blocks or r.key in BEFORE_DISPATCH or (r.key == "integration" and r.actor) for r in left)
     )
 

@@ -45,6 +45,9 @@ LIMITS = {
     "records": Limit(2_000, "records", "A push of workflow records"),
     "questions": Limit(100, "questions", "A phase of a workflow record"),
     "imported_questions": Limit(10, "questions", "What one reading of many records puts in the queue"),
+    "screenshot": Limit(50 * MIB, "bytes", "A screenshot's file"),
+    "pixels": Limit(150_000_000, "pixels", "A screenshot"),
+    "screens": Limit(1_000, "screens", "A submission"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

@@ -19,6 +19,7 @@ class Status(StrEnum):
 
 
 OPERATOR, COORDINATOR, WRITER, REVIEWER, WORKER = "operator", "coordinator", "writer", "reviewer", "worker"
+VISUAL_JUDGE = "visual_judge"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from .errors import Forbidden
 ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner", "runner")
 # A visual judge must see no source, diff or log.
 READERS = ("coordinator", "writer", "reviewer", "contract_owner", "runner")
+JUDGES = ("reviewer", "visual_judge")  # They hand in verdicts, where the others hand in work.
 
 BEYOND_REVIEW = tuple(role for role in READERS if role != "reviewer")
 

@@ -69,7 +69,9 @@ def judge(facts: Facts) -> Verdict:
         return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
     if running:
         return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
-    if turn := next((r for r in left if r.key in ("integration", "review") and r.actor and not r.awaits), None):
+    if turn := next(
+        (r for r in left if r.key in ("screens", "integration", "review") and r.actor and not r.awaits), None
+    ):
         return Verdict(
             requirements, "working" if turn.actor == WRITER else "review", "waiting", turn.actor, turn.action
         )

@@ -53,6 +53,7 @@ if not OPEN and not is_loopback(host()):
 SANDBOX = choice("CYCLEGATE_SANDBOX", *(("full",) if OPEN else ("on", "off", "full")))
 OUTBOUND = os.environ.get("CYCLEGATE_OUTBOUND", "").lower().replace(",", " ").split()
 TRUSTED_PROXIES = os.environ.get("CYCLEGATE_TRUSTED_PROXIES") or "127.0.0.1"
+BROWSER = os.environ.get("CYCLEGATE_BROWSER", "")
 CHECKS_AT_ONCE = whole_number("CYCLEGATE_CHECKS_AT_ONCE", 4)
 for name in LIMITS:
     limit(name)

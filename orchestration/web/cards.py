@@ -24,6 +24,7 @@ from orchestration.rules.inbox import GROUNDS
 from . import designs
 from .pages import number
 from .reviews import axis_views
+from .screens import on_card
 
 
 @dataclass
@@ -130,6 +131,7 @@ def _accept(request: Request) -> dict[str, Any]:
         "findings": [
             each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
         ],
+        "screens": on_card(cycle),
         "drafts": cycle.all_findings().filter(state="draft").exclude(text="").count(),
         "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
         **_strays(request),

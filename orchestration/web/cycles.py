@@ -25,13 +25,13 @@ from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
-from . import desk, diffs, reviews, runner
+from . import desk, diffs, reviews, runner, screens
 from .briefs import prompt_views
 from .cards import card, for_cards
 from .pages import Visit, number, page, paged
 from .runs import run_view
 
-TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "timeline", "agents")
+TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "timeline", "agents")
 
 
 @page("GET")
@@ -70,6 +70,8 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     checks = current_checks(cycle)
     waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
+    agents = runner.strip(request, cycle)
+    applies = {"agents": agents, "screens": cycle.brief.ui or verdict.get("screens")}
     context = {
         "cycle": cycle,
         "brief": cycle.brief,
@@ -95,15 +97,18 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "contradicted": [
             run.pk
             for run in checks
-            if cycle.submission and run.failed and claimed_exit(cycle.submission, run.check_data["verify"]) == 0
+            if cycle.submission
+            and run.kind == Run.Kind.VERIFY
+            and run.failed
+            and claimed_exit(cycle.submission, run.check_data["verify"]) == 0
         ],
         "closed": verdict.stage in CLOSED,
         "news": news(cycle),
         "issue_link": getattr(cycle, "issue_link", None),
         "pull_request": pull_request(cycle),
         "tab": tab,
-        "agents": (agents := runner.strip(request, cycle)),
-        "tabs": [name for name in TABS if name != "agents" or agents],
+        "agents": agents,
+        "tabs": [name for name in TABS if name == tab or applies.get(name, True)],
         "refusal": refusal,
         "typed": request.POST,
     }
@@ -139,6 +144,8 @@ def _act(request: Visit, cycle: Cycle) -> None:
             runner.act(request, cycle)
         case deed if deed in reviews.DEEDS:
             reviews.act(request, cycle)
+        case deed if deed in screens.DEEDS:
+            screens.act(request, cycle)
         case _:
             raise BadInput("Nothing was done. Use one of the buttons.")
 
@@ -152,6 +159,8 @@ def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab:
         return reviews.tab(request, cycle, verdict)
     if tab == "agents":
         return runner.tab(request, cycle)
+    if tab == "screens":
+        return screens.tab(cycle)
     if tab == "timeline":
         return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
     if tab == "checks":

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
@@ -41,4 +42,6 @@ def _check(request: HttpRequest) -> None:
     if "\0" in request.path + unquote(request.META.get("QUERY_STRING", "")):
         raise BadInput("The address holds a NUL character. Remove it.")
     size = request.headers.get("Content-Length", "")
-    require_within("bundle" if request.path == "/api/v1/bundles" else "body", int(size) if size.isdecimal() else 0)
+    kind = "bundle" if request.path == "/api/v1/bundles" else "body"
+    kind = "screenshot" if re.fullmatch(r"/api/v1/cycles/[^/]+/screens", request.path) else kind
+    require_within(kind, int(size) if size.isdecimal() else 0)

@@ -25,6 +25,7 @@ from .errors import explain
 View = Callable[..., HttpResponse]
 PAGE_SIZE = 50
 SECTIONS = {
+    "screens_setup": "projects",
     "briefs": "cycles",
     "runs": "cycles",
     "mailboxes": "inbox",

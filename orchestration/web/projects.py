@@ -16,6 +16,7 @@ from orchestration.actions import accounts, demo, github, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import unacknowledged
+from orchestration.queries.screen_offer import offer
 from orchestration.rules import shell
 from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import ROLES
@@ -153,6 +154,7 @@ def _show(
         "trials": [run_view(run, tail=4_000) for run in reversed(newest)],
         "hazards": list(dict.fromkeys(warning for check in checks for warning in shell.hazards(check.verify))),
         "tokens": project.tokens.filter(revoked_at=None, for_one_job=False).order_by("id"),
+        "ui_offer": offer(project),
         "strays": unacknowledged(project),
         "connect": secret and f"{_program()} connect {settings.BASE_URL} {secret}",
         "on_path": _program() == "cyclegate",

@@ -18,6 +18,7 @@ MANUAL = (
     "contracts",
     "drift",
     "reviews",
+    "screens",
     "workstreams",
     "delivery",
     "runner",

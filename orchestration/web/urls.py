@@ -21,6 +21,7 @@ from . import (
     records,
     runner,
     runs,
+    screens_setup,
     workflows,
 )
 
@@ -37,6 +38,7 @@ urlpatterns = [
     path("projects/<slug:slug>/", projects.show, name="project"),
     path("projects/<slug:slug>/conventions/", projects.conventions, name="conventions"),
     path("projects/<slug:slug>/people/", members.show, name="members"),
+    path("projects/<slug:slug>/screens/", screens_setup.setup, name="screens_setup"),
     *diff_urls.urlpatterns,
     path("projects/<slug:slug>/cycles/<key>/", cycles.show, name="cycle"),
     path("projects/<slug:slug>/cycles/<key>/edit/", briefs.edit, name="edit_brief"),

@@ -114,6 +114,15 @@ class Inspection:
             if not check.when or any(map(Globs(check.when).covers, (file.path for file in files)))
         ]
         self._judge_axes(judged, change)
+        self._judge_screens(judged, change)
+
+    def _judge_screens(self, files: list[FileChange], change: Change) -> None:
+        brief, usual = self.brief, self.brief.project_screens
+        # Screens with no UI paths beside them are for every change.
+        paths = brief.ui or (ANYWHERE if usual.pages or usual.uploads else [])
+        globs = Globs([*paths, *brief.all_screens().documents])
+        change.ui_paths = [file.path for file in files if globs.covers(file.path)][:FIRST_PATHS]
+        change.needs_screens = bool(change.ui_paths) or (brief.screens.named and not self.cycle.whole_id)
 
     def _judge_axes(self, files: list[FileChange], change: Change) -> None:
         brief, row = self.brief, self.brief.contract.get(SCOPING, "")

@@ -6,7 +6,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import outbox, retention, runner, runs, triage
+from orchestration.actions import outbox, pictures, retention, runner, runs, triage
 from orchestration.actions.base import enqueue
 from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay
 from orchestration.rules.verdict import CLOSED
@@ -55,3 +55,4 @@ def tidy() -> None:
     SessionStore.clear_expired()
     outbox.tidy()
     retention.tidy()
+    pictures.tidy()

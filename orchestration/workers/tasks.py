@@ -91,6 +91,15 @@ def check(run_id: int) -> None:
                 _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
 
 
+@shared_task(name="capture")
+def capture(run_id: int) -> None:
+    from .capture import capture  # It brings NumPy, which a worker without screens never needs.
+
+    if run := runs.claim(run_id):
+        with scratch_folder(run) as scratch:
+            _carry_out(run, lambda: capture(run, Path(scratch)))
+
+
 @shared_task(name="read_project")
 def read_project(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):

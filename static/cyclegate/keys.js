@@ -67,6 +67,19 @@
       "<": "Previous page of files",
     });
   }
+  if (document.getElementById("screens")) {
+    Object.assign(KEYS, {
+      "j": "Next screen",
+      "k": "Previous screen",
+      "v": "Judge the screens one by one",
+      "p f u": "In the viewer: pass, fail, undo",
+      "1 to 4": "In the viewer: side by side, swipe, onion skin, changes",
+      "+ - 0": "In the viewer: zoom in, out, to fit",
+      "r": "In the viewer: compare with the last round",
+      "P": "Pass all the rest",
+      "V": "Send the verdicts",
+    });
+  }
   const rows = () => [...document.querySelectorAll("[data-row]")];
   const currentRow = () => document.activeElement.closest("[data-row]");
   let prefix = "";

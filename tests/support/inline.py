@@ -76,7 +76,7 @@ def transport(worker):
         data = body.read() if hasattr(body, "read") else body or b""
         others = {name: value for name, value in headers.items() if not name.startswith("Content-")}
         response = Client(HTTP_HOST="127.0.0.1").generic(method, path, data, headers["Content-Type"], headers=others)
-        return response.status_code, response.content
+        return response.status_code, response.getvalue()
 
     return send
 

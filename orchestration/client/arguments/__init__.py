@@ -3,7 +3,7 @@
 import argparse
 from functools import cache
 
-from . import agents, briefs, delivery, inbox, offline, requests, runner, server, work, workflows
+from . import agents, briefs, delivery, inbox, offline, requests, runner, screens, server, work, workflows
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -29,6 +29,7 @@ def parser() -> Parser:
         briefs.contract_commands,
         work.work_commands,
         requests.request_commands,
+        screens.screen_commands,
         work.ending_commands,
         delivery.delivery_commands,
         delivery.ledger_commands,

@@ -63,14 +63,14 @@ def brief_commands(group: Any) -> None:
     _repin_options(revising)
     command(group, "brief", "briefs.show", "Print what a cycle is held to.", cycle=True)
     add = command(group, "prompt", "briefs.prompt", "Print the prompt for a role.", cycle=True).add_argument
-    add("--role", default="writer", help="coordinator, writer (the default) or reviewer")
+    add("--role", default="writer", help="coordinator, writer (the default), reviewer or visual_judge")
     add("--revision", type=int, metavar="N", help="print exactly what was handed out for that revision")
     add("--model", metavar="M", help="the model that it is sent to")
     add("--channel", metavar="C", help="the provider or route that it is sent through")
     add("--param", action="append", default=[], metavar="NAME=VALUE", help="another tunable, such as a budget")
     add("--only", metavar="TEXT", help="the part of the job that is wanted, added to the prompt")
     command(group, "guide", "briefs.guide", "Print the guide for a role.").add_argument(
-        "name", choices=("coordinator", "writer", "reviewer", "write")
+        "name", choices=("coordinator", "writer", "reviewer", "visual_judge", "write")
     )
     issue = group.add_parser("issue", help="Read a cycle's issue.").add_subparsers(required=True, metavar="COMMAND")
     view = issue.add_parser("view", help="Print a cycle's issue, as `gh issue view` does.")

@@ -10,7 +10,7 @@ from .base import command, everywhere
 def delivery_commands(group: Any) -> None:
     summary = "Report how a dispatch failed, or which model answered it."
     add = command(group, "outcome", "delivery.outcome", summary, cycle=True).add_argument
-    add("--role", default="writer", help="coordinator, writer (the default) or reviewer")
+    add("--role", default="writer", help="coordinator, writer (the default), reviewer or visual_judge")
     add("--failed", choices=("transport", "protocol", "definition"), help="definition voids all work that rests on it")
     add("--note", metavar="TEXT", help="what happened; a failure needs one")
     add("--answered-by", metavar="MODEL", help="the model that really answered")

@@ -13,6 +13,7 @@ def work_commands(group: Any) -> None:
     add = submit.add_argument
     add("--all", action="store_true", help="with --uncommitted: include what was already dirty when the cycle opened")
     add("--report", metavar="FILE", help="your five-section report; the full path needs one")
+    add("--screenshot", action="append", default=[], metavar="FILE", help="a picture of this commit, to upload")
     add("--fixed", type=numbers, default=[], metavar="N,N", help="the findings that this repairs")
     add("--summary", default="", metavar="TEXT", help="what you did (shown as a claim)")
     add("--exit-code", type=int, metavar="N", help="the exit code that you saw (shown as a claim)")
@@ -47,7 +48,7 @@ def work_commands(group: Any) -> None:
     wish(
         "--waive",
         metavar="REQUIREMENT",
-        help="contract, change, boundary, protected, drift, verify, checklist, report, dispatch or review",
+        help="contract, change, boundary, protected, drift, verify, screens, checklist, report, dispatch or review",
     )
     wish("--widen", metavar="GLOBS", help="patterns to add to the boundary")
     pleading.add_argument("--reason", required=True, metavar="TEXT")
