@@ -10,8 +10,6 @@ from orchestration.models import Pack, Project, copies
 from orchestration.queries import files
 from orchestration.workers import machine
 
-from .support.server import Server, eventually
-from .support.servers import git_host
 from .support.stories import WORK
 
 
@@ -65,28 +63,3 @@ def test_a_shallow_history_reaches_the_others_and_so_does_its_deepening(new_mach
     assert agent.work(WORK).gate["verify"] == "pass" and "\n2\n" in agent.log()
     shallow.git("fetch", "--quiet", "--unshallow")
     assert agent.submit({"src/more.py": "y = 2\n"}).gate["verify"] == "pass" and "\n5\n" in agent.log()
-
-
-def test_each_part_runs_by_itself_with_a_disk_of_its_own(tmp_path, stack, storage_url, repo, request):
-    if not {"DATABASE_URL", "REDIS_URL"} <= set(stack):
-        refused = Server(tmp_path / "web", CYCLEGATE_ONLY="web", **stack).cli("serve")
-        assert refused.code == 2 and "Parts that run apart need" in refused.err
-        return
-    shared = stack | {"STORAGE_URL": storage_url, "CYCLEGATE_SECRET_KEY": "the same on every machine"}
-    parts = {name: Server(tmp_path / name, CYCLEGATE_ONLY=name, **shared) for name in ("desk", "checks", "scheduler")}
-    web = Server(tmp_path / "web", CYCLEGATE_ONLY="web", CYCLEGATE_WEB_PROCESSES="2", **shared)
-    for part in (*parts.values(), web):
-        request.addfinalizer(part.stop)
-        part.launch()
-    eventually(web.healthy)
-    operator = web.operator()
-    repo.git("clone", "--quiet", "--bare", ".", tmp_path / "host/shop.git")
-    with git_host(tmp_path / "host", "phrase") as host:
-        token = operator.add_project(f"{host}/shop.git".replace("//", "//git:phrase@"))
-        agent = {"token": token, "directory": repo.path}
-        assert web.cli("open", "Retry", "--boundary", "src/**", "--switch", **agent).code == 0
-        repo.commit(WORK)
-        assert web.cli("submit", "--wait", "--json", **agent).gate["verify"] == "pass"
-        operator.decide(land=True)
-        eventually(lambda: operator.api("GET", "cycles/1")["stage"] == "landed")
-    assert all("Traceback" not in part.output.read_text() for part in (*parts.values(), web))

@@ -47,10 +47,10 @@ BASE_URL = (
     url_setting("CYCLEGATE_BASE_URL", "https://cyclegate.example.org", "http", "https").rstrip("/")
     or f"http://127.0.0.1:{PORT}"
 )
-OPEN = not is_loopback(urlsplit(BASE_URL).hostname or "")  # to other machines
-if not OPEN and not is_loopback(host()):
+OPEN = not (is_loopback(host()) and is_loopback(urlsplit(BASE_URL).hostname or ""))  # to other machines
+if OPEN and not os.environ.get("CYCLEGATE_BASE_URL"):
     raise BadInput(f"To listen on {host()}, set CYCLEGATE_BASE_URL to the address by which other machines reach it.")
-SANDBOX = choice("CYCLEGATE_SANDBOX", *(("full",) if OPEN else ("on", "off", "full")))
+SANDBOX = choice("CYCLEGATE_SANDBOX", "full" if OPEN else "on", *(() if OPEN else ("off", "full")))
 OUTBOUND = os.environ.get("CYCLEGATE_OUTBOUND", "").lower().replace(",", " ").split()
 TRUSTED_PROXIES = os.environ.get("CYCLEGATE_TRUSTED_PROXIES") or "127.0.0.1"
 BROWSER = os.environ.get("CYCLEGATE_BROWSER", "")

@@ -9,8 +9,9 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NoReturn
 
 from orchestration.git.repo import require_recent_git
@@ -52,6 +53,10 @@ class Child:
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
     pause: float = 0
+
+    @property
+    def steady(self) -> bool:
+        return self.name == "tidy" or (self.process is not None and time.monotonic() - self.started > HEALTHY_SECONDS)
 
     def keep_running(self) -> None:
         now = time.monotonic()
@@ -103,6 +108,7 @@ def serve() -> int:
     names = only or [name for name in PARTS if name != "scheduler"]
     os.environ["CYCLEGATE_HOME"] = str(home)
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # By default glibc keeps a heap for each of our many threads.
+    health_file = os.environ.get("CYCLEGATE_HEALTH_FILE")
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
@@ -122,6 +128,9 @@ def serve() -> int:
             while not stopping.is_set():
                 for child in children:
                     child.keep_running()
+                if health_file and all(child.steady for child in children):
+                    with suppress(OSError):  # Its age then says that something is wrong.
+                        Path(health_file).touch()
                 time.sleep(0.1)
         finally:
             _stop([child.process for child in children if child.process])

@@ -31,6 +31,8 @@ MANUAL = (
     "cli",
     "api",
     "configuration",
+    "deployment",
+    "data",
     "trust",
     "architecture",
     "performance",

@@ -61,9 +61,9 @@ class Server:
         eventually(self.healthy)
         return self
 
-    def launch(self):
+    def launch(self, *command):
         with self.output.open("a") as output:
-            command = [self.program, "serve", "--port", str(self.port)]
+            command = [self.program, *(command or ("serve", "--port", str(self.port)))]
             self.process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
 
     def healthy(self):
