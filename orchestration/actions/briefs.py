@@ -1,7 +1,7 @@
 """Opening a cycle and revising its brief."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from orchestration.formats.issues import criteria
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
@@ -38,7 +38,9 @@ def open_cycle(
     after: Iterable[str] = (),
     already_dirty: dict[str, str] | None = None,
     from_issue: str = "",
+    along: Callable[[Cycle], None] = lambda cycle: None,
 ) -> Cycle:
+    """`along` writes what belongs in the same transaction."""
     actor.require_role("open a cycle", "coordinator")
     if project.state != Project.State.READY:
         raise Refused(f"The conventions of {project.slug} are not confirmed. The operator does that in Settings.")
@@ -75,6 +77,7 @@ def open_cycle(
         if link:
             issues.attach(cycle, link)
         write_revision(actor, cycle, brief, "opened the cycle")
+        along(cycle)
         settle(cycle)
     return cycle
 

@@ -1,6 +1,6 @@
 """Offering a commit as done, and asking for an exception for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from django.db.models import Q
@@ -35,8 +35,12 @@ def submit(
     branch: str = "",
     report: str = "",
     fixed: Sequence[int] = (),
+    along: Callable[[Cycle], None] = lambda cycle: None,
 ) -> None:
-    """`revision` is resolved once, here. With none, the tip of the cycle's branch is meant."""
+    """`revision` is resolved once, here. With none, the tip of the cycle's branch is meant.
+
+    `along` writes what belongs in the same transaction.
+    """
     actor.require_role("submit work", "writer")
     require_within("document", summary, field="summary")
     require_within("document", report, field="report")
@@ -85,6 +89,7 @@ def submit(
             commit=commit,
             claimed_exit=claimed_exit,
         )
+        along(cycle)
 
 
 def _require_turn(actor: Actor, cycle: Cycle) -> None:

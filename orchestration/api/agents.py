@@ -6,7 +6,7 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from orchestration.actions import permissions
-from orchestration.queries import access, health
+from orchestration.queries import access, health, packages
 from orchestration.rules.conventions import Strict
 
 from .auth import Call
@@ -20,6 +20,7 @@ class CallerOut(BaseModel):
     name: str
     roles: list[str]
     project: str | None = Field(description="A token's project. Null for a person.")
+    packages: bool = Field(description="It can reach a cycle that came in as task packages.")
     down: list[str] = Field(description="The parts of the server that have fallen silent.")
 
 
@@ -38,6 +39,7 @@ def get_caller(request: Call) -> Any:
         "name": actor.name,
         "roles": actor.roles,
         "project": None if actor.is_person else access.own_project(actor).slug,
+        "packages": packages.in_use(actor),
         "down": [part.name for part in health.parts() if not part.up],
     }
 

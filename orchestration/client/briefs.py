@@ -52,13 +52,13 @@ def _contract(file: str) -> dict[str, str]:
     return rows
 
 
-def open_cycle(args: Namespace) -> int:
+def open_cycle(args: Namespace, operation: str = "open_cycle", **more: Any) -> int:
     api, here = Api.connected(), Workspace(".")
     if args.switch or args.worktree is not None:
         here.required()
     dirty = here.dirty_versions() if here.common_dir and args.worktree is None else None
     cycle = api.call(
-        "open_cycle", id=args.id, branch=args.branch, after=args.after or None, already_dirty=dirty, **_draft(args)
+        operation, id=args.id, branch=args.branch, after=args.after or None, already_dirty=dirty, **_draft(args) | more
     )
     lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
     try:

@@ -19,6 +19,7 @@ from .api import Api
 from .console import PASSED
 from .tools import calling
 from .tools.base import Picture
+from .tools.packages import in_use
 
 INSTRUCTIONS = (
     "Cyclegate holds each piece of work (a cycle) to a brief, runs its checks itself, and asks the operator once. "
@@ -39,7 +40,7 @@ def server(connect: Callable[[], Api], roles: Callable[[], list[str]], run: Runn
                 input_schema=calling.schema(tool, remote=remote),
                 annotations=types.ToolAnnotations(read_only_hint=tool.reads, open_world_hint=False),
             )
-            for tool in calling.offered(await run(roles))
+            for tool in calling.offered(await run(roles), await run(partial(in_use, connect, remote=remote)))
         ]
         return types.ListToolsResult(tools=tools)
 

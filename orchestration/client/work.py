@@ -39,7 +39,7 @@ def submit(args: Namespace) -> int:
     pictures = screens.named_files(args.screenshot)
     pinned = api.call("get_brief", id=cycle_id(api, args))
     # Outside a repository, the server looks the name up in the project's.
-    work = _pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
+    work = pin(here.required(), pinned, args) if here.common_dir or args.uncommitted else {"commit": args.commit or ""}
     cycle = call_with_commit(
         api,
         here,
@@ -61,7 +61,7 @@ def submit(args: Namespace) -> int:
     return PASSED
 
 
-def _pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
+def pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
     branch, current = pinned["branch"], here.current_branch()
     tip = here.branches(branch).get(branch)
     work: dict[str, Any] = {"tip": tip}

@@ -56,6 +56,16 @@ class Workspace(Repo):
         first = split0(self.run("worktree", "list", "--porcelain", "-z").stdout)[0]
         return Path(os.fsdecode(first.removeprefix(b"worktree ")))
 
+    def checkouts(self) -> dict[str, str]:
+        """The folder of each branch that is checked out."""
+        found, folder = {}, ""
+        for line in map(os.fsdecode, split0(self.run("worktree", "list", "--porcelain", "-z").stdout)):
+            if line.startswith("worktree "):
+                folder = line.removeprefix("worktree ")
+            elif line.startswith("branch refs/heads/"):
+                found[line.removeprefix("branch refs/heads/")] = folder
+        return found
+
     def uncommitted(self) -> list[str]:
         status = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", ok=(0, 128))
         return [path_text(entry[3:]) for entry in split0(status.stdout)]

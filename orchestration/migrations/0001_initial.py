@@ -167,6 +167,7 @@ class Migration(migrations.Migration):
                 ("opened_tip", models.CharField(max_length=64)),
                 ("already_dirty", models.JSONField(default=dict)),
                 ("alone", models.CharField(blank=True, max_length=8)),
+                ("has_packages", models.BooleanField(default=False)),
                 ("merge_problem", models.JSONField(null=True)),
                 ("asked_rows", models.JSONField(default=dict)),
                 ("log_due", models.BooleanField(default=False)),
@@ -223,6 +224,41 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Demand",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("controller", models.TextField()),
+                ("revision", models.PositiveIntegerField(default=0)),
+                (
+                    "cycle",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="demand", to="orchestration.cycle"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DispatchGroup",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("policy", models.CharField(max_length=16)),
+                ("route", models.CharField(max_length=16)),
+                ("host", models.CharField(max_length=16)),
+                ("state_revision", models.PositiveIntegerField()),
+                (
+                    "demand",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="groups", to="orchestration.demand"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="IssueLink",
@@ -565,6 +601,29 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="RecordedDemand",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("title", models.TextField()),
+                ("state", models.TextField()),
+                ("account", models.JSONField()),
+                ("by", models.TextField()),
+                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="recorded_demands",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-read_at"],
+            },
+        ),
+        migrations.CreateModel(
             name="RecordIndex",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -583,6 +642,26 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="RefusedEnvelope",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64)),
+                ("text", models.TextField()),
+                ("reasons", models.JSONField()),
+                ("by", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "demand",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="refused", to="orchestration.demand"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
         ),
         migrations.CreateModel(
             name="Request",
@@ -1090,6 +1169,117 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="TargetTask",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("window", models.TextField()),
+                ("status", models.CharField(default="pending", max_length=16)),
+                ("decision", models.CharField(blank=True, max_length=16)),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "cycle",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="target_tasks",
+                        to="orchestration.cycle",
+                    ),
+                ),
+                (
+                    "demand",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="tasks", to="orchestration.demand"
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.dispatchgroup",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="TargetResult",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64)),
+                ("content", models.JSONField()),
+                ("revision", models.PositiveIntegerField()),
+                ("history_reason", models.CharField(blank=True, max_length=32)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="results",
+                        to="orchestration.dispatchgroup",
+                    ),
+                ),
+                (
+                    "submission",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.submission",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="results",
+                        to="orchestration.targettask",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="dispatchgroup",
+            name="members",
+            field=models.ManyToManyField(related_name="groups", to="orchestration.targettask"),
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("version", models.CharField(blank=True, max_length=16)),
+                ("packet", models.JSONField(null=True)),
+                ("envelope", models.JSONField()),
+                ("runs", models.JSONField(default=list)),
+                (
+                    "group",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="orchestration.dispatchgroup",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="orchestration.targettask",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Task",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1154,6 +1344,30 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["id"],
             },
+        ),
+        migrations.CreateModel(
+            name="TaskPackage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("content", models.JSONField()),
+                (
+                    "demand",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="packages", to="orchestration.demand"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddField(
+            model_name="targettask",
+            name="package",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="tasks", to="orchestration.taskpackage"
+            ),
         ),
         migrations.CreateModel(
             name="Token",
@@ -1643,6 +1857,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="WindowLease",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("window", models.TextField()),
+                ("key", models.CharField(max_length=32)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "delivery",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="lease", to="orchestration.delivery"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Workflow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1826,6 +2062,14 @@ class Migration(migrations.Migration):
             model_name="recordedcycle",
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_recorded_cycle_an_id"),
         ),
+        migrations.AddConstraint(
+            model_name="recordeddemand",
+            constraint=models.UniqueConstraint(fields=("project", "key"), name="one_recorded_demand_a_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="refusedenvelope",
+            constraint=models.UniqueConstraint(fields=("demand", "digest"), name="one_copy_a_refusal"),
+        ),
         migrations.AddIndex(
             model_name="message",
             index=models.Index(fields=["state", "mailbox", "sent_at"], name="orchestrati_state_94b226_idx"),
@@ -1914,8 +2158,30 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_cycle_an_id"),
         ),
         migrations.AddConstraint(
+            model_name="targetresult",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("history_reason", "")), fields=("task",), name="one_current_result"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="dispatchgroup",
+            constraint=models.UniqueConstraint(fields=("demand", "key"), name="one_group_an_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("group", "task", "version"), name="one_delivery_a_round"),
+        ),
+        migrations.AddConstraint(
             model_name="task",
             constraint=models.UniqueConstraint(fields=("cycle", "key"), name="one_task_an_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="taskpackage",
+            constraint=models.UniqueConstraint(fields=("demand", "key"), name="one_package_an_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="targettask",
+            constraint=models.UniqueConstraint(fields=("demand", "key"), name="one_target_task_an_id"),
         ),
         migrations.AddConstraint(
             model_name="submission",
@@ -1944,6 +2210,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="notification",
             index=models.Index(fields=["channel", "sent_at"], name="orchestrati_channel_e57939_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="windowlease",
+            constraint=models.UniqueConstraint(fields=("project", "window"), name="one_lease_a_window"),
         ),
         migrations.AddConstraint(
             model_name="workflow",

@@ -10,6 +10,17 @@ from .ledger import Dispatch, Mark, Task
 from .members import Membership
 from .notifications import Notice, Notification, Preferences, Webhook
 from .operations import Heartbeat, Publication, Replay
+from .packages import (
+    Delivery,
+    Demand,
+    DispatchGroup,
+    RecordedDemand,
+    RefusedEnvelope,
+    TargetResult,
+    TargetTask,
+    TaskPackage,
+    WindowLease,
+)
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Approval, Asker, Decision, Plea, Request, Waiver
@@ -29,9 +40,12 @@ __all__ = [
     "Closing",
     "Cycle",
     "Decision",
+    "Delivery",
+    "Demand",
     "Design",
     "DesignRound",
     "Dispatch",
+    "DispatchGroup",
     "Event",
     "Finding",
     "Heartbeat",
@@ -57,6 +71,8 @@ __all__ = [
     "RangeCorrection",
     "RecordIndex",
     "RecordedCycle",
+    "RecordedDemand",
+    "RefusedEnvelope",
     "Replay",
     "Request",
     "Review",
@@ -69,10 +85,14 @@ __all__ = [
     "Sighting",
     "Stray",
     "Submission",
+    "TargetResult",
+    "TargetTask",
     "Task",
+    "TaskPackage",
     "Token",
     "Viewed",
     "Waiver",
     "Webhook",
+    "WindowLease",
     "Workflow",
 ]

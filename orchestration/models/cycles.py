@@ -26,6 +26,7 @@ class Cycle(models.Model):
     # A workstream is a cycle of its own, held to its part of the whole's brief and gated alone, but never accepted.
     whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="workstreams")
     alone = models.CharField(max_length=8, blank=True)  # how a workstream stands by itself: ready, faulted or pending
+    has_packages = models.BooleanField(default=False)  # It has a demand, which only then is worth a query.
     merge_problem = models.JSONField(null=True)  # of the whole: the `parts` that would not merge, and `why`
 
     # The newest of each. Null only until the first one is written.

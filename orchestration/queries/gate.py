@@ -10,7 +10,7 @@ from orchestration.models import ChainHead, Cycle, Decision, Plea, Request, Run,
 from orchestration.rules import contract, kinds
 from orchestration.rules.change import without_bookkeeping
 from orchestration.rules.errors import GitFailed
-from orchestration.rules.facts import Answer, CheckFacts, Facts, ItemFacts, RunFacts, WaiverFacts
+from orchestration.rules.facts import Answer, CheckFacts, Facts, ItemFacts, RunFacts, TaskFacts, WaiverFacts
 from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.shell import same_command
 from orchestration.rules.verdict import Verdict, judge, landed
@@ -64,6 +64,9 @@ def facts_for(cycle: Cycle) -> Facts:
         needs_review=brief.path == "full" and not cycle.whole,
         # What only a reviewer can settle is settled once, on the whole.
         items=[ItemFacts(i.number, i.text, i.severity) for i in brief.checklist if i.command or not cycle.whole],
+        tasks=[TaskFacts(*row) for row in cycle.target_tasks.values_list("pk", "key", "status", "decision", "reason")]
+        if root.has_packages
+        else [],
         waivers=_waivers(cycle, parts, identity),
         broken_history=ChainHead.objects.values_list("broken", flat=True).first() or "",
         land_problem=cycle.land_problem,

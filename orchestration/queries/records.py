@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orchestration.formats.cdd.cycle import Records
 from orchestration.git.recorded import read_records
-from orchestration.models import Cycle, Design, RangeCorrection, RecordedCycle, Workflow
+from orchestration.models import Cycle, Design, RangeCorrection, RecordedCycle, RecordedDemand, Workflow
 from orchestration.rules.errors import BadInput, NotFound
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line
@@ -39,7 +39,10 @@ def recorded_cycles(actor: Actor, slug: str = "") -> QuerySet[RecordedCycle]:
 
 def any_to_show(actor: Actor) -> bool:
     """Whether the Records pages have, or are about to have, anything on them."""
-    kinds = (Exists(model.objects.filter(project=OuterRef("pk"))) for model in (RecordedCycle, Workflow, Design))
+    kinds = (
+        Exists(model.objects.filter(project=OuterRef("pk")))
+        for model in (RecordedCycle, RecordedDemand, Workflow, Design)
+    )
     return access.projects(actor).filter(reduce(or_, kinds, Q(record_index__step__gt=""))).exists()
 
 

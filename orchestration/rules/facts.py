@@ -97,6 +97,17 @@ class PartFacts:
 
 
 @dataclass(frozen=True)
+class TaskFacts:
+    """One task of a task package."""
+
+    number: int
+    key: str
+    status: str
+    decision: str  # the controller's, unless it was to accept
+    reason: str
+
+
+@dataclass(frozen=True)
 class Answer:
     outcome: str  # approve, reject or revise; for a review, its verdict
     by: str
@@ -167,6 +178,7 @@ class Facts:
     items: list[ItemFacts] = field(default_factory=list)
     screens: ScreenFacts | None = None  # None when the change needs no pictures
     parts: list[PartFacts] = field(default_factory=list)
+    tasks: list[TaskFacts] = field(default_factory=list)
     merge_problem: str = ""  # why the workstreams could not be merged
     whole: str = ""  # for a workstream: the cycle that it is part of
     whole_fails: str = ""  # what is wrong with a merge that holds this submission

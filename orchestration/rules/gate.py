@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from .designs import Part
 from .evidence import EVIDENCE, evidence
 from .facts import Answer, Facts
+from .packages import results
 from .requirement import COORDINATOR, OPERATOR, VISUAL_JUDGE, WORKER, WRITER, Requirement, Status, with_waivers
 from .review import review
 from .words import one_line, short, some
 
 BEFORE_DISPATCH = ("contract", "plan", "designs")
-WAIVABLE = ("contract", *EVIDENCE, "screens", "checklist", "anchors", "report", "dispatch", "review")
+WAIVABLE = ("contract", *EVIDENCE, "screens", "checklist", "anchors", "results", "report", "dispatch", "review")
 
 
 def gate(facts: Facts) -> list[Requirement]:
@@ -19,6 +20,8 @@ def gate(facts: Facts) -> list[Requirement]:
     requirements = before + [with_waivers(requirement, facts) for requirement in evidence(facts, may_run)]
     if facts.needs_report or facts.report_faults is not None:
         requirements.append(with_waivers(_report(facts), facts))
+    if facts.tasks:
+        requirements.append(with_waivers(results(facts), facts))
     if facts.voided:
         action = "write a new dispatch; the next submission replaces this one"
         void = Requirement("dispatch", Status.FAIL, one_line(facts.voided, 500), COORDINATOR, action, waivable=True)

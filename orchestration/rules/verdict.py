@@ -69,6 +69,8 @@ def judge(facts: Facts) -> Verdict:
         return Verdict(requirements, "checking" if running else "working", "blocked", actor, ", ".join(steps))
     if running:
         return Verdict(requirements, "checking", "waiting", WORKER, "finish the checks")
+    if due := next((r for r in left if r.key == "results"), None):
+        return Verdict(requirements, "working", "waiting", due.actor, due.action)
     if turn := next(
         (r for r in left if r.key in ("screens", "integration", "review") and r.actor and not r.awaits), None
     ):

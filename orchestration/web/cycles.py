@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from orchestration.actions import briefs, cycles, dispatching, landing, runs, submissions, target, waivers
+from orchestration.actions import briefs, cycles, deliveries, dispatching, landing, runs, submissions, target, waivers
 from orchestration.models import Cycle, Dispatch, Event, Request, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import (
@@ -25,13 +25,13 @@ from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
-from . import desk, diffs, reviews, runner, screens
+from . import desk, diffs, packages, reviews, runner, screens
 from .briefs import prompt_views
 from .cards import card, for_cards
 from .pages import Visit, number, page, paged
 from .runs import run_view
 
-TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "timeline", "agents")
+TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "timeline", "agents", "anchors", "tasks")
 
 
 @page("GET")
@@ -71,7 +71,8 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
     agents = runner.strip(request, cycle)
-    applies = {"agents": agents, "screens": cycle.brief.ui or verdict.get("screens")}
+    applies: dict[str, object] = {"agents": agents, "screens": cycle.brief.ui or verdict.get("screens")}
+    applies |= {"anchors": cycle.brief.anchors, "tasks": cycle.root.has_packages}
     context = {
         "cycle": cycle,
         "brief": cycle.brief,
@@ -132,6 +133,8 @@ def _act(request: Visit, cycle: Cycle) -> None:
             landing.ask_to_land(actor, cycle)
         case "held" | "cancelled" as how:
             cycles.halt(actor, cycle, how, form.get("reason", ""))
+        case "release":
+            deliveries.release(actor, cycle, form.get("window", ""))
         case "reopen":
             cycles.reopen(actor, cycle)
         case "acknowledge":
@@ -161,6 +164,8 @@ def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab:
         return runner.tab(request, cycle)
     if tab == "screens":
         return screens.tab(cycle)
+    if tab in ("anchors", "tasks"):
+        return packages.tab(request, cycle, tab)
     if tab == "timeline":
         return {"page": paged(request, Event.objects.filter(cycle_id=cycle.pk).order_by("-number"), 100)}
     if tab == "checks":

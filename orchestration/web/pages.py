@@ -26,6 +26,7 @@ View = Callable[..., HttpResponse]
 PAGE_SIZE = 50
 SECTIONS = {
     "screens_setup": "projects",
+    "packages": "records",
     "briefs": "cycles",
     "runs": "cycles",
     "mailboxes": "inbox",

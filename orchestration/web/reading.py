@@ -22,6 +22,7 @@ MANUAL = (
     "workstreams",
     "delivery",
     "runner",
+    "packages",
     "projects",
     "landing",
     "records",

@@ -25,7 +25,14 @@ from orchestration.rules.errors import BadInput, NotFound, Problem
 from . import diffs
 from .pages import Visit, page, paged
 
-LISTS = {"records": "Cycles", "workflows": "Workflows", "owed": "Owed", "warnings": "Warnings", "designs": "Designs"}
+LISTS = {
+    "records": "Cycles",
+    "workflows": "Workflows",
+    "owed": "Owed",
+    "warnings": "Warnings",
+    "designs": "Designs",
+    "recorded_demands": "Demands",
+}
 TABS = ("contract", "review", "files", "diff")
 FILTERS = {
     "state": {"": "Any state", "open": "Open", "merged": "Merged", "released": "Released"},

@@ -3,7 +3,7 @@
 import argparse
 from functools import cache
 
-from . import agents, briefs, delivery, inbox, offline, requests, runner, screens, server, work, workflows
+from . import agents, briefs, delivery, inbox, offline, packages, requests, runner, screens, server, work, workflows
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -37,6 +37,7 @@ def parser() -> Parser:
         runner.runner_commands,
         workflows.record_commands,
         workflows.design_commands,
+        packages.demand_commands,
         offline.offline_commands,
     )
     for add_commands in families:

@@ -36,17 +36,21 @@ def _repin_options(parser: Parser) -> None:
     )
 
 
-def brief_commands(group: Any) -> None:
-    opening = command(group, "open", "briefs.open_cycle", "Open a cycle.")
+def opening_options(opening: Parser) -> None:
     add = opening.add_argument
-    add("title", nargs="?", metavar="TITLE")
-    add("--id", help="default: the next number")
+    add("--id", help="default: the next number, or a demand's key")
     _brief_options(opening)
     add("--branch", metavar="B", help="default: cycle/ID")
     add("--after", action="append", default=[], metavar="ID", help="a cycle that this one builds on")
     where = opening.add_mutually_exclusive_group().add_argument
     where("--switch", action="store_true", help="make the branch, and switch to it")
     where("--worktree", nargs="?", const="", metavar="DIR", help="make the branch, in a checkout of its own")
+
+
+def brief_commands(group: Any) -> None:
+    opening = command(group, "open", "briefs.open_cycle", "Open a cycle.")
+    opening.add_argument("title", nargs="?", metavar="TITLE")
+    opening_options(opening)
     add = command(group, "adopt", "records.adopt", "Put an open cycle from .cdd/ under the gate.").add_argument
     add("id", metavar="ID")
     add("--title", help="default: the recorded one")
@@ -70,7 +74,7 @@ def brief_commands(group: Any) -> None:
     add("--param", action="append", default=[], metavar="NAME=VALUE", help="another tunable, such as a budget")
     add("--only", metavar="TEXT", help="the part of the job that is wanted, added to the prompt")
     command(group, "guide", "briefs.guide", "Print the guide for a role.").add_argument(
-        "name", choices=("coordinator", "writer", "reviewer", "visual_judge", "write")
+        "name", choices=("coordinator", "writer", "reviewer", "visual_judge", "write", "target")
     )
     issue = group.add_parser("issue", help="Read a cycle's issue.").add_subparsers(required=True, metavar="COMMAND")
     view = issue.add_parser("view", help="Print a cycle's issue, as `gh issue view` does.")

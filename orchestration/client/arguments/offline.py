@@ -3,6 +3,7 @@
 from typing import Any
 
 from .base import command, seconds
+from .packages import package_checks
 
 
 def offline_commands(group: Any) -> None:
@@ -43,6 +44,7 @@ def offline_commands(group: Any) -> None:
     add = command(checks, "design", "designs.check", "Check a batch of designs, and print its hashes.").add_argument
     add("file", metavar="FILE", help="a JSON file that holds the batch, or - for standard input")
     add("--strict", action="store_true", help="fail on warnings too")
+    package_checks(checks)
     summary = "Check which model an endpoint answers with. Exits 0 on a match, 2 on a mismatch and 3 on any error."
     add = command(checks, "model", "model.check", summary).add_argument
     add("--endpoint", required=True, metavar="URL", help="the base of an OpenAI-compatible API, on a public address")

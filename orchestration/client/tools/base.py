@@ -48,6 +48,7 @@ class Tool:
     verbatim: bool
     repeatable: bool
     seconds: float
+    for_packages: bool
 
     @property
     def description(self) -> str:
@@ -74,6 +75,7 @@ def tool(
     verbatim: bool = False,
     repeatable: bool = False,
     seconds: float = WAIT_SECONDS,
+    for_packages: bool = False,
 ) -> Callable[[Function], Function]:
     """Offers a function to the tokens that have any of `roles`.
 
@@ -83,11 +85,14 @@ def tool(
     verbatim: the result is a document or JSON, so no command in it is respelt as a tool.
     repeatable: the same call twice in a row is meant. Otherwise the server takes the second for a retry.
     seconds: how long it may wait on stdio.
+    for_packages: it is listed only where task packages are in use.
     """
 
     def register(function: Function) -> Function:
         called = name or function.__name__
-        TOOLS[called] = Tool(called, function, roles, then, reads, tuple(local), verbatim, repeatable, seconds)
+        TOOLS[called] = Tool(
+            called, function, roles, then, reads, tuple(local), verbatim, repeatable, seconds, for_packages
+        )
         return function
 
     return register

@@ -21,8 +21,8 @@ from .base import WAIT_SECONDS, Picture, Tool
 COMMAND = re.compile(r"`cyclegate ([a-z][a-z-]*)((?: [^`\n]*)?)`")
 
 
-def offered(roles: Iterable[str]) -> list[Tool]:
-    return [tool for tool in TOOLS.values() if set(tool.roles).intersection(roles)]
+def offered(roles: Iterable[str], packages: bool = False) -> list[Tool]:
+    return [tool for tool in TOOLS.values() if set(tool.roles).intersection(roles) and packages >= tool.for_packages]
 
 
 def schema(tool: Tool, *, remote: bool) -> dict[str, Any]:
