@@ -13,8 +13,9 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestration.actions import mail, outbox
+from orchestration.actions import mail, outbox, triage
 from orchestration.models import Decision, Event, Notice, Notification, Preferences, Project, Request
+from orchestration.queries import access
 from orchestration.queries.notifications import topics
 from orchestration.rules.pacing import after_quiet
 
@@ -278,3 +279,14 @@ def test_without_a_mail_server_it_is_kept_to_be_read(ask, operator, worker, late
     for number in range(3):
         ask(f"And {number}?"), later(minutes=5)
     assert queries() == few and [row.standing for row in Notification.objects.all()] == ["kept"] * 4
+
+
+def test_a_new_assignee_is_told_and_a_first_approver_is_not_reminded(ask, operator, worker, mails, later):
+    User.objects.create_superuser("second", "second@example.org")
+    Project.objects.update(approval_rules={"question": {"people": 2}})
+    ask("Which?"), later(minutes=5), mails.clear()
+    (request,) = operator.queue()
+    triage.assign(access.person(operator.user), request["id"], "second"), worker.drain()
+    triage.assign(access.person(operator.user), request["id"], None)
+    operator.answer([request], option="Yes"), later(days=1)
+    assert [to for (to,), _ in mails] == ["second@example.org"] * 2

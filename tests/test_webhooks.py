@@ -48,7 +48,7 @@ def test_a_signed_call_can_be_verified_and_keeps_its_id_when_it_is_retried(agent
     assert again.headers["webhook-signature"] == f"v1,{base64.b64encode(expected).decode()}"
     event = json.loads(again.body)
     assert (event["type"], event["data"]["text"], event["data"]["options"]) == (
-        "request.opened",
+        "request.waiting",
         "Hàng đợi nào?",
         ["Redis"],
     )
@@ -95,7 +95,7 @@ def test_a_receiver_that_is_gone_gets_nothing_until_a_test(agent, operator, rece
     agent.run("ask", "Three?"), later(hours=1)
     assert len(receiver.calls) == 1 and operator.api("GET", "webhooks")["items"][0]["gone"]
     operator.api("POST", f"webhooks/{number}/test"), agent.run("ask", "Four?"), later(seconds=1)
-    assert [json.loads(call.body)["type"] for call in receiver.calls[1:]] == ["webhook.test", "request.opened"]
+    assert [json.loads(call.body)["type"] for call in receiver.calls[1:]] == ["webhook.test", "request.waiting"]
     operator.api("DELETE", f"webhooks/{number}"), agent.run("ask", "Five?"), later(hours=1)
     assert len(receiver.calls) == 3
 

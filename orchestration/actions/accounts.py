@@ -1,6 +1,7 @@
 """People and tokens."""
 
 import secrets
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,6 +15,8 @@ from orchestration.rules.roles import ROLES, Actor
 from orchestration.rules.words import one_line
 
 from .base import record, writing
+
+MOST_TOKEN_DAYS = 3_650
 
 
 def setup_code() -> str:
@@ -36,16 +39,19 @@ def set_email(user: User, email: str) -> None:
         record(person(user), "account.changed", "changed their email address")
 
 
-def create_token(actor: Actor, project: Project, name: str, roles: list[str]) -> str:
+def create_token(actor: Actor, project: Project, name: str, roles: list[str], days: int | None = None) -> str:
     """Only a hash is kept, so the token can be shown this once."""
     actor.require_person("make a token")
     if not name.strip() or len(name) > 100:
         raise BadInput("A token needs a name of up to 100 characters, such as the agent's.", field="name")
     if not roles or set(roles) - set(ROLES):
         raise BadInput(f"A token needs one or more of these roles: {', '.join(ROLES)}.", field="roles")
+    if days is not None and not 0 < days <= MOST_TOKEN_DAYS:
+        raise BadInput(f"A token lasts from 1 to {MOST_TOKEN_DAYS:,} days, or until it is revoked.", field="days")
+    expires = timezone.now() + timedelta(days=days) if days else None
     with writing():
         roles = [role for role in ROLES if role in roles]
-        token, secret = mint(project, one_line(name), roles)
+        token, secret = mint(project, one_line(name), roles, expires_at=expires, made_by_id=actor.user_id)
         record(actor, "token.created", f"made the token {token.name}", project, token=token.pk, roles=roles)
     return secret
 

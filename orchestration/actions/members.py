@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from django.contrib.auth.models import User
+
 from orchestration.models import Project
 from orchestration.queries import members
 from orchestration.rules.approvals import ANYONE, MEMBER_ROLES, Rule, spoken
@@ -16,21 +18,29 @@ from .base import record, writing
 def set_roles(actor: Actor, project: Project, wanted: Mapping[str, Sequence[str]]) -> None:
     """By username. Someone with no role is no longer a member, and those who are not named keep what they have."""
     actor.require_person("give roles")
-    if unknown := {role for roles in wanted.values() for role in roles} - set(MEMBER_ROLES):
-        raise BadInput(f"{one_line(min(unknown))!r} is not a role. These are: {', '.join(MEMBER_ROLES)}.")
+    wanted = {username: known_roles(asked) for username, asked in wanted.items()}
     with writing():
         project.refresh_from_db(fields=["approval_rules"])
-        before = _require_in_charge(actor, project)
-        for username, asked in wanted.items():
-            user, roles = members.named(username), [role for role in MEMBER_ROLES if role in asked]
-            if roles == before[user.pk]:
-                continue
-            project.members.filter(user=user).delete()
-            if roles:
-                project.members.create(user=user, roles=roles)
-            text = f"made {username} {', '.join(map(spoken, roles))}" if roles else f"took every role from {username}"
-            record(actor, "member.changed", text, project, user=username, roles=roles)
+        before = require_in_charge(actor, project)
+        for username, roles in wanted.items():
+            if roles != before[(user := members.named(username)).pk]:
+                give(actor, project, user, roles)
         _require_enough_people(project)
+
+
+def known_roles(asked: Sequence[str]) -> list[str]:
+    if unknown := set(asked) - set(MEMBER_ROLES):
+        raise BadInput(f"{one_line(min(unknown))!r} is not a role. These are: {', '.join(MEMBER_ROLES)}.")
+    return [role for role in MEMBER_ROLES if role in asked]
+
+
+def give(actor: Actor, project: Project, user: User, roles: Sequence[str]) -> None:
+    project.members.filter(user=user).delete()
+    if roles:
+        project.members.create(user=user, roles=roles)
+    name = user.username
+    text = f"made {name} {', '.join(map(spoken, roles))}" if roles else f"took every role from {name}"
+    record(actor, "member.changed", text, project, user=name, roles=roles)
 
 
 def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> None:
@@ -41,7 +51,7 @@ def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> Non
     rules = {kind: rule for kind, rule in rules.items() if rule != ANYONE}
     with writing():
         project.refresh_from_db(fields=["approval_rules"])
-        _require_in_charge(actor, project)
+        require_in_charge(actor, project)
         if (stored := {kind: rule.model_dump() for kind, rule in rules.items()}) == project.approval_rules:
             return
         project.approval_rules = stored
@@ -51,7 +61,7 @@ def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> Non
         record(actor, "policy.changed", f"set who decides: {said}", project, rules=stored)
 
 
-def _require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
+def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
     """Until a project has an operator, anyone may name one. Gives everyone's roles."""
     everyone = members.roles_in(project)
     operators = [user.username for user, roles in everyone.items() if "operator" in roles]

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from orchestration.formats.notifications import Item
 from orchestration.models import Notice, Notification, Preferences, Webhook
+from orchestration.models.sealed import seal
 from orchestration.queries.notifications import audience, standing
 from orchestration.rules import pacing
 from orchestration.rules.words import one_line
@@ -36,6 +38,17 @@ def channel(to: User | Webhook) -> str:
 def add(to: User | Webhook, purpose: str = Notification.Purpose.NEWS) -> Notification:
     user, webhook = (to, None) if isinstance(to, User) else (None, to)
     return Notification.objects.create(user=user, webhook=webhook, channel=channel(to), purpose=purpose)
+
+
+def letter(address: str, subject: str, text: str, label: str, link: str) -> None:
+    """A mail with a secret link. No preference holds it back."""
+    if settings.SENDS_MAIL:
+        sealed = seal({"text": text, "label": label, "link": link})
+        purpose = Notification.Purpose.LETTER
+        Notification.objects.create(
+            address=address, channel=address, purpose=purpose, subject=subject, sealed_letter=sealed
+        )
+        enqueue("notify")
 
 
 def queued() -> QuerySet[Notification]:
@@ -138,14 +151,14 @@ def drop(row: Notification) -> None:
 
 
 def finish(row: Notification, state: str) -> None:
-    words = {"subject": row.subject, "text": row.text, "problem": ""}
+    words = {"subject": row.subject, "text": row.text, "problem": "", "sealed_letter": ""}
     _held(row).update(state=state, lease_until=None, sent_at=timezone.now(), **words)
 
 
 def fail(row: Notification, error: Undelivered) -> None:
     now = timezone.now()
     again = now + pacing.retry_wait(row.attempts, error.pause)
-    tired = row.webhook is not None and now - row.created_at > pacing.WEBHOOK_PATIENCE
+    tired = row.user is None and now - row.created_at > pacing.PATIENCE
     # Someone is waiting for a test's result, and has no use for it later.
     final = error.final or tired or row.purpose == Notification.Purpose.TEST
     state = Notification.State.FAILED if final else Notification.State.QUEUED

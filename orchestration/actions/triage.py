@@ -11,7 +11,7 @@ from orchestration.queries import access, members
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 
-from . import approvals
+from . import approvals, mail
 from .base import record, writing
 
 LONGEST_SNOOZE = timedelta(days=90)
@@ -46,6 +46,8 @@ def assign(actor: Actor, number: int, username: str | None) -> None:
         if user:
             approvals.require_may_decide(access.person(user), request.project, request.kind)
             request.snoozed_until = None  # One person's snooze must not hide it from the next.
+            if user.pk != actor.user_id:
+                mail.request_opened(request)
         _record(actor, "request.assigned", f"assigned request {number} to {username or 'nobody'}", request)
 
 
@@ -56,6 +58,7 @@ def end_snoozes() -> None:
         with writing():
             for request in due.select_related("project", "cycle"):
                 _record(CYCLEGATE, "request.woken", f"brought request {request.pk} back from its snooze", request)
+                mail.request_opened(request)
             due.update(snoozed_until=None)
 
 

@@ -3,6 +3,7 @@
 from django.http import HttpRequest
 from ninja.security import HttpBearer, SessionAuth
 
+from orchestration.actions.throttling import token_requests
 from orchestration.queries import access
 from orchestration.rules.roles import Actor
 
@@ -13,7 +14,13 @@ class Call(HttpRequest):
 
 class AgentToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        return access.agent(token)
+        actor = access.agent(token)
+        # A waiting call is put to its view again at each event, in the same scope, and is still one request.
+        scope = request.META.get("asgi.scope", {})
+        if actor and not scope.get("counted"):
+            scope["counted"] = True
+            token_requests.count(token)
+        return actor
 
 
 class Session(SessionAuth):

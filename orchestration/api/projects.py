@@ -1,6 +1,8 @@
+from datetime import datetime
 from typing import Any
 
 from ninja import Router
+from pydantic import BaseModel, Field
 
 from orchestration.actions import accounts, github, projects, target
 from orchestration.models import Project
@@ -42,6 +44,15 @@ class ProjectIn(ConventionsIn):
 class TokenIn(Strict):
     name: str
     roles: list[str]
+    days: int | None = Field(None, description="How long it lasts. Leave it out for a token that never expires.")
+
+
+class TokenOut(BaseModel):
+    id: int
+    name: str
+    roles: list[str]
+    created_at: datetime
+    expires_at: datetime | None
 
 
 class GitHubIn(Strict):
@@ -96,7 +107,28 @@ def change_conventions(request: Call, slug: str, data: ConventionsIn) -> Any:
 @router.post("/projects/{slug}/tokens", response=dict[str, str])
 def create_token(request: Call, slug: str, data: TokenIn) -> Any:
     """Make an agent's token. It is shown this once."""
-    return {"token": accounts.create_token(request.auth, access.project(request.auth, slug), data.name, data.roles)}
+    return {
+        "token": accounts.create_token(
+            request.auth, access.project(request.auth, slug), data.name, data.roles, data.days
+        )
+    }
+
+
+@router.get("/projects/{slug}/tokens", response=Items[TokenOut])
+def list_tokens(request: Call, slug: str) -> Any:
+    """Those that people made and have not revoked, the expired ones too."""
+    request.auth.require_person("list the tokens")
+    items = list(
+        access.project(request.auth, slug).tokens.filter(revoked_at=None, for_one_job=False).order_by("id").values()
+    )
+    return {"items": items, "count": len(items)}
+
+
+@router.delete("/projects/{slug}/tokens/{id}", response=dict[str, bool])
+def revoke_token(request: Call, slug: str, id: Number) -> Any:
+    """It stops working at once."""
+    accounts.revoke_token(request.auth, access.project(request.auth, slug), id)
+    return {"ok": True}
 
 
 @router.put("/projects/{slug}/github", response=ProjectOut)

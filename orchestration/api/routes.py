@@ -25,6 +25,7 @@ from . import (
     members,
     notifications,
     packages,
+    people,
     projects,
     records,
     requests,
@@ -77,15 +78,19 @@ for module in (
     workflows,
     designs,
     screens,
+    people,
 ):
     api.add_router("", module.router)
 
 
 @api.exception_handler(Problem)
 def problem(request: HttpRequest, error: Problem) -> HttpResponse:
-    return refusal(
+    response = refusal(
         error.status, error.code, error.message, **({"field": error.field} if error.field else {}), **error.data
     )
+    for name, value in error.headers.items():
+        response[name] = value
+    return response
 
 
 @api.exception_handler(ValidationError)

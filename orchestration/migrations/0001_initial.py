@@ -18,12 +18,28 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Cached",
+            fields=[
+                ("cache_key", models.CharField(max_length=255, primary_key=True, serialize=False)),
+                ("value", models.TextField()),
+                ("expires", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="ChainHead",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.PositiveBigIntegerField(default=0)),
                 ("hash", models.CharField(blank=True, max_length=64)),
                 ("broken", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Counter",
+            fields=[
+                ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("count", models.IntegerField(default=0)),
+                ("until", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -261,6 +277,26 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("email", models.EmailField(max_length=254, unique=True)),
+                ("is_admin", models.BooleanField(default=False)),
+                ("roles", models.JSONField(default=dict)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["email"],
+            },
+        ),
+        migrations.CreateModel(
             name="IssueLink",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -384,7 +420,7 @@ class Migration(migrations.Migration):
                     "kind",
                     models.CharField(
                         choices=[
-                            ("request.opened", "Request"),
+                            ("request.waiting", "Request"),
                             ("cycle.stuck", "Stuck"),
                             ("landing.stopped", "Not Landed"),
                             ("alert.raised", "Alert"),
@@ -1390,6 +1426,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "made_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "project",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to="orchestration.project"
@@ -1807,11 +1852,12 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uid", models.UUIDField(default=uuid.uuid4)),
-                ("channel", models.CharField(max_length=32)),
+                ("address", models.EmailField(blank=True, max_length=254)),
+                ("channel", models.CharField(max_length=260)),
                 (
                     "purpose",
                     models.CharField(
-                        choices=[("news", "News"), ("reminder", "Reminder"), ("test", "Test")],
+                        choices=[("news", "News"), ("reminder", "Reminder"), ("test", "Test"), ("letter", "Letter")],
                         default="news",
                         max_length=8,
                     ),
@@ -1830,6 +1876,7 @@ class Migration(migrations.Migration):
                 ("problem", models.TextField(blank=True)),
                 ("subject", models.TextField(blank=True)),
                 ("text", models.TextField(blank=True)),
+                ("sealed_letter", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("sent_at", models.DateTimeField(null=True)),
                 ("notices", models.ManyToManyField(related_name="+", to="orchestration.notice")),

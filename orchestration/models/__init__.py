@@ -21,6 +21,7 @@ from .packages import (
     TaskPackage,
     WindowLease,
 )
+from .people import Cached, Counter, Invitation
 from .projects import Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Approval, Asker, Decision, Plea, Request, Waiver
@@ -36,8 +37,10 @@ __all__ = [
     "Approval",
     "Asker",
     "Assignment",
+    "Cached",
     "ChainHead",
     "Closing",
+    "Counter",
     "Cycle",
     "Decision",
     "Delivery",
@@ -49,6 +52,7 @@ __all__ = [
     "Event",
     "Finding",
     "Heartbeat",
+    "Invitation",
     "IssueLink",
     "ItemVerdict",
     "Letter",

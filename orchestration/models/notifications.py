@@ -17,7 +17,7 @@ class Notice(models.Model):
     """Something that needs a person. It is all that the transaction which found it out has to write."""
 
     class Kind(models.TextChoices):
-        REQUEST = "request.opened"
+        REQUEST = "request.waiting"
         STUCK = "cycle.stuck"
         NOT_LANDED = "landing.stopped"
         ALERT = "alert.raised"
@@ -99,11 +99,13 @@ class Notification(models.Model):
         NEWS = "news"
         REMINDER = "reminder"
         TEST = "test"
+        LETTER = "letter"  # an invitation, or a link to reset a password
 
     uid = models.UUIDField(default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     webhook = models.ForeignKey(Webhook, models.CASCADE, null=True, related_name="notifications")
-    channel = models.CharField(max_length=32)  # one name for either of the two
+    address = models.EmailField(blank=True)  # for a letter
+    channel = models.CharField(max_length=260)  # one name for any of the three
     purpose = models.CharField(max_length=8, choices=Purpose, default=Purpose.NEWS)
     notices = models.ManyToManyField(Notice, related_name="+")
     state = models.CharField(max_length=8, choices=State, default=State.QUEUED)
@@ -114,6 +116,7 @@ class Notification(models.Model):
     # As it was last worded, to be read under Settings.
     subject = models.TextField(blank=True)
     text = models.TextField(blank=True)
+    sealed_letter = models.TextField(blank=True)  # Its link opens an account, so it is never shown or kept.
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True)
 
@@ -125,8 +128,7 @@ class Notification(models.Model):
     def recipient(self) -> str:
         if self.webhook:
             return f"{self.webhook.name} ({self.webhook.host})"
-        assert self.user
-        return self.user.email or self.user.username
+        return (self.user.email or self.user.username) if self.user else self.address
 
     @property
     def standing(self) -> str:

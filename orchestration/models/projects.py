@@ -89,9 +89,14 @@ class Token(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
+    made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     # A runner's agent gets a token for one job. It reaches nothing but that job's cycle, if there is one.
     for_one_job = models.BooleanField(default=False)
     cycle = models.ForeignKey("Cycle", models.CASCADE, null=True, related_name="+")
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @classmethod
     def live(cls) -> models.QuerySet["Token"]:

@@ -16,9 +16,7 @@ def people() -> QuerySet[User]:
 def named(username: str) -> User:
     if found := people().filter(username=username).first():
         return found
-    raise NotFound(
-        f"Nobody here is called {one_line(username)!r}. Make the account with `cyclegate manage createsuperuser`."
-    )
+    raise NotFound(f"Nobody here is called {one_line(username)!r}. Invite them under Settings.")
 
 
 def roles_in(project: Project) -> dict[User, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from django.conf import settings
@@ -11,10 +12,11 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orchestration.formats.notifications import Item
-from orchestration.models import Notice, Notification, Preferences, Request, Webhook
+from orchestration.models import Approval, Membership, Notice, Notification, Preferences, Project, Request, Webhook
 from orchestration.rules.errors import NotFound
 from orchestration.rules.kinds import KINDS
 from orchestration.rules.roles import Actor
+from orchestration.rules.verdict import CLOSED
 
 from .cycles import is_stuck
 
@@ -54,7 +56,7 @@ def _item(notice: Notice, request: Request | None) -> Item | None:
         }
     elif kind == Notice.Kind.STUCK and cycle and is_stuck(cycle):
         need, text, path = NEEDS[kind], f"{cycle.title}: {cycle.next_action}", cycle.get_absolute_url()
-    elif kind == Notice.Kind.NOT_LANDED and cycle and cycle.land_problem and cycle.stage == "accepted":
+    elif kind == Notice.Kind.NOT_LANDED and cycle and cycle.land_problem and cycle.stage not in CLOSED:
         need, text, path = NEEDS[kind], f"{cycle.title}: {cycle.land_problem}", cycle.get_absolute_url()
     else:
         return None
@@ -74,11 +76,26 @@ def _item(notice: Notice, request: Request | None) -> Item | None:
 
 
 def audience(items: Sequence[Item]) -> dict[User, list[Item]]:
-    """Who hears of what, by mail or in a browser. It is asked again at the moment of sending."""
-    people = list(User.objects.filter(is_active=True, is_superuser=True).select_related("preferences"))
+    """Who hears of what, by mail or in a browser. It is asked again at the moment of sending.
+
+    Of a project's administrators and members, those who can act; and of them the assignee alone, if there is one.
+    """
+    people = list(User.objects.filter(is_active=True).select_related("preferences"))
+    projects = Project.objects.in_bulk({item.project_id for item in items})
+    roles = {(each.project_id, each.user_id): each.roles for each in Membership.objects.filter(project__in=projects)}
+    approved = set(Approval.objects.filter(request__state=Request.State.OPEN).values_list("request", "user"))
+
+    @cache
+    def able(project: int, topic: str) -> list[User]:
+        inside = [user for user in people if user.is_superuser or (project, user.pk) in roles]
+        rule = projects[project].rule_for(topic)
+        # When the last who could has left, the administrators must hear of it.
+        found = [user for user in inside if not rule.bars(roles.get((project, user.pk), []))]
+        return found or [user for user in inside if user.is_superuser]
 
     def hearers(item: Item) -> Iterator[User]:
-        for user in [user for user in people if user.username == item.assignee] or people:
+        awaited = [user for user in able(item.project_id, item.topic) if (item.request, user.pk) not in approved]
+        for user in [user for user in awaited if user.username == item.assignee] or awaited:
             wishes = Preferences.of(user)
             if item.topic not in wishes.muted_topics and item.project_id not in wishes.muted_projects:
                 yield user
@@ -106,7 +123,7 @@ def outbox(actor: Actor, state: str = "", words: str = "") -> QuerySet[Notificat
     actor.require_person("read the notifications")
     found = Notification.objects.select_related("user", "webhook").order_by("-id")
     if not actor.is_admin:
-        found = found.filter(user__username=actor.name)
+        found = found.filter(user=actor.user_id or 0)
     if state == "failing":
         found = found.filter(state__in=(Notification.State.QUEUED, Notification.State.FAILED)).exclude(problem="")
     elif state:

@@ -15,6 +15,10 @@ class Problem(Exception):
         self.code = code or self.code
         self.data = dict(data or {})
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.data["retry_after"])} if "retry_after" in self.data else {}
+
 
 class BadInput(Problem):
     pass
@@ -35,6 +39,14 @@ class Refused(Problem):
 
     status = 409
     code = "refused"
+
+
+class TooMany(Problem):
+    status = 429
+    code = "too_many"
+
+    def __init__(self, message: str, seconds: int):
+        super().__init__(message, data={"retry_after": seconds})
 
 
 class GitFailed(Problem):

@@ -48,6 +48,10 @@ LIMITS = {
     "screenshot": Limit(50 * MIB, "bytes", "A screenshot's file"),
     "pixels": Limit(150_000_000, "pixels", "A screenshot"),
     "screens": Limit(1_000, "screens", "A submission"),
+    "failed_logins": Limit(20, "in 15 minutes", "Wrong passwords and codes for one account"),
+    "failed_logins_by_address": Limit(200, "in 15 minutes", "Wrong passwords and codes from one network address"),
+    "reset_mails": Limit(3, "in 15 minutes", "Links to reset a password, for one email address"),
+    "token_requests": Limit(6_000, "a minute", "Requests with one token"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 GAPS = {1: "1 minute", 5: "5 minutes", 15: "15 minutes", 60: "1 hour"}
 REMINDERS = {1: "Every hour", 4: "Every 4 hours", 24: "Every day", 0: "Never"}
 CHANNEL_GAP = timedelta(minutes=1)
-WEBHOOK_PATIENCE = timedelta(days=3)  # Mail has no such end: it is tried for as long as it has something to say.
+PATIENCE = timedelta(days=3)  # with a webhook or a letter. News by mail is tried for as long as it is news.
 STEP = timedelta(minutes=1)
 
 

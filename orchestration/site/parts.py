@@ -175,6 +175,7 @@ PARTS: dict[str, Callable[[], None]] = {
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "orchestration.site.settings"
+    os.environ["CYCLEGATE_PART"] = sys.argv[1]
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load every view into every worker.
     if os.environ.pop("CYCLEGATE_SUPERVISED", ""):
         threading.Thread(target=_end_with_supervisor, daemon=True).start()

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import environ
 
+from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import LIMITS, limit, whole_number
 
@@ -142,6 +143,42 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
+
+issuer = url_setting("CYCLEGATE_OIDC_ISSUER", "https://login.example.org", "https", "http").rstrip("/")
+if issuer.startswith("http:") and not is_loopback(urlsplit(issuer).hostname or ""):
+    raise BadInput("CYCLEGATE_OIDC_ISSUER must start with https://, since TLS is what proves who answers.")
+if bool(issuer) != bool(os.environ.get("CYCLEGATE_OIDC_CLIENT_ID")):
+    raise BadInput(
+        "Single sign-on needs both CYCLEGATE_OIDC_ISSUER and CYCLEGATE_OIDC_CLIENT_ID. Set both, or neither."
+    )
+SSO_NAME = issuer and (os.environ.get("CYCLEGATE_OIDC_NAME") or urlsplit(issuer).hostname)
+SSO_ID = digest(issuer)[:32]  # Another provider may give the same identifier to another person.
+provider = {
+    "provider_id": SSO_ID,
+    "name": SSO_NAME,
+    "client_id": os.environ.get("CYCLEGATE_OIDC_CLIENT_ID", ""),
+    "secret": os.environ.get("CYCLEGATE_OIDC_CLIENT_SECRET", ""),
+    "settings": {"server_url": issuer, "oauth_pkce_enabled": True},
+}
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}
+SOCIALACCOUNT_ADAPTER = "orchestration.web.signin_rules.SingleSignOn"
+SOCIALACCOUNT_REAUTHENTICATION_REQUIRED = True
+ACCOUNT_ADAPTER = "orchestration.web.signin_rules.Accounts"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(BASE_URL).scheme
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = MFA_RATE_LIMITS = False  # Ours count exactly, however many guesses arrive at once.
+MFA_ADAPTER = "orchestration.web.signin_rules.Factors"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Cyclegate"
+MFA_TOTP_TOLERANCE = 1  # one step either way, for a slow hand or a wrong clock
+PASSWORD_RESET_TIMEOUT = 3600
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "orchestration_cached"}}
+if os.environ.get("CYCLEGATE_PART") not in ("desk", "checks", "scheduler"):  # They sign nobody in.
+    INSTALLED_APPS += ["allauth.account", "allauth.mfa", "allauth.socialaccount"]
+    INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"] if issuer else []
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+
 ROOT_URLCONF = "orchestration.site.urls"
 TEMPLATES = [
     {

@@ -1,14 +1,9 @@
-"""The first account, signing in, and the settings page."""
+"""The first account, and the settings page."""
 
-from typing import Any
-
-from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import BaseUserCreationForm
 from django.contrib.auth.models import User
-from django.contrib.auth.views import LoginView
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -20,7 +15,7 @@ from orchestration.queries.notifications import outbox
 from orchestration.rules.errors import NotFound, Problem
 
 from .errors import explain
-from .forms import Form
+from .forms import plain_passwords
 from .pages import Visit, page
 
 
@@ -31,22 +26,13 @@ class OperatorForm(BaseUserCreationForm):
         labels = {"email": "Email (optional)"}
         help_texts = {"username": "", "email": "Where to tell you that something needs you."}
 
-    def __init__(self, data: Any = None):
-        super().__init__(data)
-        self.fields["password1"].help_text = "At least 8 characters."
-        self.fields["password2"].help_text, self.fields["password2"].label = "", "Password again"
-
-
-class EmailForm(Form):
-    email = forms.EmailField(label="Your email address", required=False, help_text="Leave it empty to get no mail.")
-
 
 def setup(request: HttpRequest, code: str) -> HttpResponse:
     if User.objects.exists():
         return redirect("queue")
     if not constant_time_compare(code, accounts.setup_code()):
         return explain(request, NotFound("This is not the set-up link. Use the one that `cyclegate serve` printed."))
-    form = OperatorForm(request.POST if request.method == "POST" else None)
+    form = plain_passwords(OperatorForm(request.POST if request.method == "POST" else None))
     if form.is_valid():
         user = form.save(commit=False)
         try:
@@ -58,22 +44,9 @@ def setup(request: HttpRequest, code: str) -> HttpResponse:
     return render(request, "accounts/setup.html", {"form": form}, status=422 if form.errors else 200)
 
 
-class SignIn(LoginView):
-    template_name = "accounts/login.html"
-
-    def get_context_data(self, **kwargs: object) -> dict[str, object]:
-        return super().get_context_data(**kwargs) | {"first_run": not User.objects.exists()}
-
-
-@page("GET", "POST")
+@page("GET")
 def settings_page(request: Visit) -> HttpResponse:
-    form = EmailForm(request.POST or None, initial={"email": request.user.email})
-    if form.is_valid():
-        accounts.set_email(request.user, form.cleaned_data["email"])
-        messages.success(request, "Saved your address.")
-        return redirect("settings")
     context = {
-        "form": form,
         "projects": access.projects(request.actor),
         "failing": outbox(request.actor, "failing").count(),
         "head": history.head(),
@@ -82,4 +55,4 @@ def settings_page(request: Visit) -> HttpResponse:
         "broker": "Redis" if settings.REDIS_URL else "embedded",
         "home": settings.HOME,
     }
-    return render(request, "settings/general.html", context, status=form.status)
+    return render(request, "settings/general.html", context)

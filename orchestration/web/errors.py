@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from orchestration.queries import disk
 from orchestration.rules.errors import BadInput, Forbidden, NotFound, Problem
 
-HEADINGS = {403: "Not allowed", 404: "Not found", 500: "Something went wrong"}
+HEADINGS = {403: "Not allowed", 404: "Not found", 429: "Too many attempts", 500: "Something went wrong"}
 
 
 def explain(request: HttpRequest, problem: Problem, *, bare: bool = False) -> HttpResponse:
@@ -17,7 +17,11 @@ def explain(request: HttpRequest, problem: Problem, *, bare: bool = False) -> Ht
     if request.path.startswith("/api/"):
         return JsonResponse({"error": {"code": problem.code, "message": problem.message}}, status=problem.status)
     context = {"heading": HEADINGS.get(problem.status, "That did not work"), "message": problem.message}
-    return HttpResponse(render_to_string("error.html", context, None if bare else request), status=problem.status)
+    return HttpResponse(
+        render_to_string("error.html", context, None if bare else request),
+        status=problem.status,
+        headers=problem.headers,
+    )
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

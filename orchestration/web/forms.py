@@ -42,6 +42,15 @@ def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, place
     return forms.CharField(label=label, help_text=hint, required=False, widget=forms.Textarea(attributes))
 
 
+def plain_passwords(form: Any) -> Any:
+    """Shorter words for one of Django's forms that ask for a new password twice."""
+    first, second = (field for name, field in form.fields.items() if name.endswith(("password1", "password2")))
+    first.help_text, second.help_text, second.label = "At least 8 characters.", "", f"{first.label} again"
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
+    return form
+
+
 def check_fields(check: Check) -> dict[str, str]:
     return check.model_dump() | {
         "when": ", ".join(check.when),

@@ -24,6 +24,7 @@ from .errors import explain
 
 View = Callable[..., HttpResponse]
 PAGE_SIZE = 50
+# The part of the navigation that a module's pages belong to.
 SECTIONS = {
     "screens_setup": "projects",
     "packages": "records",
@@ -34,9 +35,10 @@ SECTIONS = {
     "workflows": "records",
     "designs": "records",
     "notifications": "accounts",
+    "people": "accounts",
     "deciding": "queue",
     "members": "projects",
-}  # the part of the navigation that a module's pages belong to
+}
 
 
 class Visit(HttpRequest):

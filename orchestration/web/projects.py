@@ -59,6 +59,14 @@ class TokenForm(Form):
     roles = forms.MultipleChoiceField(
         choices=[(role, role.replace("_", " ")) for role in ROLES], required=False, widget=forms.CheckboxSelectMultiple
     )
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices={7: "In a week", 30: "In 30 days", 90: "In 90 days", 365: "In a year", "": "Never"},
+        coerce=int,
+        empty_value=None,
+        required=False,
+        initial=90,
+    )
 
 
 FORMS: dict[str, type[Form]] = {"token": TokenForm, "github": GitHubForm, "credential": CredentialForm}

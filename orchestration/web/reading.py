@@ -29,6 +29,7 @@ MANUAL = (
     "workflows",
     "notifications",
     "inbox",
+    "people",
     "cli",
     "api",
     "configuration",

@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from . import (
@@ -16,6 +15,7 @@ from . import (
     notifications,
     packages,
     pages,
+    people,
     projects,
     queue,
     reading,
@@ -23,6 +23,7 @@ from . import (
     runner,
     runs,
     screens_setup,
+    signin_urls,
     workflows,
 )
 
@@ -73,14 +74,15 @@ urlpatterns = [
     path("manual/", reading.manual, name="manual"),
     path("manual/<name>", reading.manual, name="manual_page"),
     path("settings/", accounts.settings_page, name="settings"),
+    path("settings/account/", people.account, name="account"),
+    path("settings/people/", people.index, name="people"),
     path("settings/notifications/", notifications.preferences, name="notifications"),
     path("settings/webhooks/", notifications.webhook_list, name="webhooks"),
     path("settings/deliveries/", notifications.deliveries, name="deliveries"),
     path("unsubscribe/<code>/", notifications.unsubscribe, name="unsubscribe"),
     path("live/news/", notifications.news, name="news"),
     path("setup/<code>/", accounts.setup, name="setup"),
-    path("login/", accounts.SignIn.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    *signin_urls.urlpatterns,
     path("live/", pages.live, name="live"),
     path("healthz", pages.healthz, name="healthz"),
 ]

@@ -44,13 +44,12 @@ def send(row: Notification) -> None:
         if not items and row.purpose in outbox.PACED:
             outbox.drop(row)
             return
-        row.subject = wording.subject(items) if items else "A test from Cyclegate"
+        row.subject = wording.subject(items) if items else row.subject or "A test from Cyclegate"
         if row.webhook:
             _call(row, row.webhook, items)
             sent = True
         else:
-            assert row.user
-            sent = _hand_over(_mail(row, row.user, items))
+            sent = _hand_over(_mail(row, row.user, items) if row.user else _letter(row))
     except Undelivered as error:
         outbox.fail(row, error)
     except Problem as problem:
@@ -76,22 +75,35 @@ def _mail(row: Notification, user: User, items: Sequence[Item]) -> EmailMultiAlt
     }
     # The link that stops this person's mail is added afterwards, since the stored text can be read by others.
     row.text = visible(render_to_string("mail/news.txt", context)).strip()
-    host = urlsplit(settings.BASE_URL).hostname
-    headers = {
-        # A receiver drops a second copy by this, so it changes only if a retry has something else to say.
-        "Message-ID": f"<{digest([row.uid.hex, [(item.notice, item.request) for item in items]])[:32]}@{host}>",
-        "Auto-Submitted": "auto-generated",
-        "X-Auto-Response-Suppress": "All",
+    headers = _headers(row, items) | {
         "List-Unsubscribe": f"<{unsubscribe}>",
         "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
     }
     if about := items and wording.thread(items):
-        headers["References"] = headers["In-Reply-To"] = f"<cycle.{about.project}.{about.cycle_id}@{host}>"
+        headers["References"] = headers["In-Reply-To"] = f"<cycle.{about.project}.{about.cycle_id}@{_host()}>"
     text = f"{row.text}\nUnsubscribe: {unsubscribe}\n"
     message = EmailMultiAlternatives(row.subject, text, to=[user.email], headers=headers)
     html = render_to_string("mail/news.html", context | {"unsubscribe": unsubscribe, "subject": row.subject})
     message.attach_alternative(visible(html), "text/html")
     return message
+
+
+def _letter(row: Notification) -> EmailMultiAlternatives:
+    letter = unseal(row.sealed_letter, {})
+    text = "{text}\n\n{label}: {link}\n".format_map(letter)
+    message = EmailMultiAlternatives(row.subject, text, to=[row.address], headers=_headers(row, []))
+    message.attach_alternative(render_to_string("mail/letter.html", letter | {"subject": row.subject}), "text/html")
+    return message
+
+
+def _headers(row: Notification, items: Sequence[Item]) -> dict[str, str]:
+    # A receiver drops a second copy by its id, so that changes only if a retry has something else to say.
+    name = digest([row.uid.hex, [(item.notice, item.request) for item in items]])[:32]
+    return {"Message-ID": f"<{name}@{_host()}>", "Auto-Submitted": "auto-generated", "X-Auto-Response-Suppress": "All"}
+
+
+def _host() -> str:
+    return urlsplit(settings.BASE_URL).hostname or ""
 
 
 def _gate(item: Item) -> str:

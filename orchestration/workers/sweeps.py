@@ -6,7 +6,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import outbox, pictures, retention, runner, runs, triage
+from orchestration.actions import outbox, pictures, retention, runner, runs, throttling, triage
 from orchestration.actions.base import enqueue
 from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay
 from orchestration.rules.verdict import CLOSED
@@ -54,5 +54,6 @@ def tidy() -> None:
     Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
     SessionStore.clear_expired()
     outbox.tidy()
+    throttling.tidy()
     retention.tidy()
     pictures.tidy()
