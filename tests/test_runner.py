@@ -196,3 +196,18 @@ def test_bad_settings_name_their_cause(repo, config, options, said):
     machine.config.write_text(config)
     done = machine.run("1", *options)
     assert done.code == 2 and said in done.err
+
+
+def test_it_works_through_an_inbox_and_a_message_that_it_fails_on_comes_back(operator, machine):
+    operator.api("POST", "mailboxes", {"name": "bob"})
+    for subject in ("Is the retry done?", "Old news"):
+        operator.api("POST", "inbox/send", {"to": "bob", "subject": subject, "body": "Say."})
+    answer = {"verb": "do", "rationale": "A status question.", "reply": "Not yet."}
+    steps = [{"json": {"verb": "noted"}}, {"json": answer}, {"json": {"verb": "delete", "rationale": "It is stale."}}]
+    assert machine.run("--inbox", "claude", inbox=steps).code == 0
+    assert [run["ending"] for run in runs(operator)] == ["malformed", "delivered", "delivered"]
+    again = machine.given("inbox", 2)
+    assert "Is the retry done?" in again["prompt"] and "'noted' is not one of the verbs" in again["prompt"]
+    assert "README.md" in again["files"] and again["cwd"] != str(machine.repo.path)
+    assert operator.api("GET", "messages?mailbox=bob")["count"] == 0
+    assert operator.api("POST", "inbox/next")["message"]["body"] == "Not yet."

@@ -7,8 +7,19 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from orchestration.formats.masking import Masker
-from orchestration.models import Activity, AgentRun, Assignment, Cycle, Request, Review, Runner, Submission, Token
-from orchestration.queries.runner import policy, spent_of_budget
+from orchestration.models import (
+    Activity,
+    AgentRun,
+    Assignment,
+    Cycle,
+    Message,
+    Request,
+    Review,
+    Runner,
+    Submission,
+    Token,
+)
+from orchestration.queries.runner import open_requests, policy, spent_of_budget
 from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
 from orchestration.rules.limits import limit
@@ -16,7 +27,7 @@ from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.runner import ENDINGS, Offer, Usage
 from orchestration.rules.words import one_line
 
-from . import accounts, mail, outcomes
+from . import accounts, mail, outcomes, returns
 from .base import record, withdraw, writing
 from .settle import resettle
 
@@ -80,7 +91,7 @@ def orders(run: AgentRun) -> dict[str, Any]:
     handed_in = Review if run.job == "reviewer" else Submission
     return {
         "stop": stop,
-        "asking": Request.objects.filter(token=run.token_id, state=Request.State.OPEN).exists(),
+        "asking": open_requests(AgentRun.objects.filter(pk=run.pk)).exists(),
         "delivered": handed_in.objects.filter(cycle=run.cycle, token=run.token_id).exists(),
     }
 
@@ -99,6 +110,9 @@ def end(run: AgentRun, ending: str, note: str, *, substituted: bool = False) -> 
         # A client resolves an alias such as "sonnet" by itself, which is no substitution.
         told = substituted or run.dispatch.model in ("", run.model)
         outcomes.observed(run.dispatch, ENDINGS[ending].failure, how, run.model if told else "")
+    for message in Message.objects.filter(pk=run.message_id or 0, state=Message.State.HELD):
+        if ending not in ("paused", "interrupted"):  # Then the runner keeps it in hand.
+            returns.drop(CYCLEGATE, message, f"{run.agent}: {how}", for_good=ending in ("stopped", "budget"))
     if run.cycle and ending == "unstarted":
         Assignment.objects.filter(cycle=run.cycle).update(halted=f"{run.agent} {how}")
         tell_held_up(run.cycle, f"{run.agent} {how}")

@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Request, Runner, Submission
+from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Runner, Submission
 from orchestration.queries import access
 from orchestration.queries.gate import verdict_for
-from orchestration.queries.runner import policy
+from orchestration.queries.runner import open_requests, policy
 from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
 from orchestration.rules.failures import TRANSPORT
@@ -19,7 +19,7 @@ from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count
 
-from . import agent_runs, budgets, dispatching, mail
+from . import agent_runs, budgets, dispatching, mail, runner_inbox
 from .agent_runs import Started
 from .base import record, writing
 
@@ -45,6 +45,7 @@ class Claim:
             self.started = self._start(cycle, job, verdict)
             if self.started:
                 return
+        self.started = self._start_on_a_message()
 
     def _cycles(self) -> QuerySet[Cycle]:
         found = access.cycles(self.actor).filter(stage__in=("working", "checking", "review"))
@@ -72,17 +73,26 @@ class Claim:
         return found if self.runner.offers("writer") else found.none()
 
     def _is_free(self, cycle: Cycle, job: str) -> bool:
-        last = cycle.agent_runs.order_by("id").last()
-        if last and not last.ending:
+        if not self._is_over(cycle.agent_runs.all()) or open_requests(cycle.agent_runs.all()).exists():
             return False
-        if Request.objects.filter(token__cycle=cycle, state=Request.State.OPEN).exists():
-            return False  # Its last agent asked something.
-        if last and last.ended_at and ENDINGS[last.ending].failure == TRANSPORT:
-            waiting = timezone.now() < last.ended_at + timedelta(seconds=self.runner.retry_seconds)
-            self.soon |= waiting
-            if waiting:
-                return False
         return job != "writer" or not _overlaps_with_a_writer(cycle)
+
+    def _is_over(self, runs: QuerySet[AgentRun]) -> bool:
+        """The last of them has ended, and so has the wait that follows a transport failure."""
+        if (last := runs.order_by("id").last()) is None or last.ended_at is None:
+            return last is None
+        wait = self.runner.retry_seconds if ENDINGS[last.ending].failure == TRANSPORT else 0
+        waiting = timezone.now() < last.ended_at + timedelta(seconds=wait)
+        self.soon |= waiting
+        return not waiting
+
+    def _start_on_a_message(self) -> Started | None:
+        runner = self.runner
+        free = runner.offers("inbox") and self._is_over(runner.runs.filter(job="inbox"))
+        offer = runner_inbox.choose_agent(runner) if free else None
+        if offer and (message := runner_inbox.take_message(self.actor, runner)):
+            return agent_runs.begin(runner, "inbox", offer, None, message=message)
+        return None
 
     def _start(self, cycle: Cycle, job: str, verdict: Verdict) -> Started | None:
         assignment, _ = Assignment.objects.get_or_create(cycle=cycle)

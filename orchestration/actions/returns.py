@@ -29,18 +29,19 @@ def stuck_key(message: Message) -> str:
     return f"stuck message {message.pk}"
 
 
-def drop(actor: Actor, message: Message, why: str) -> None:
+def drop(actor: Actor, message: Message, why: str, *, for_good: bool = False) -> None:
     """It keeps its age and its place in line. The caller holds the write lock."""
     mailbox = message.mailbox
     message.drops, message.until = message.drops + 1, None
     # What it came back with, such as the operator's answer, must still reach the next reader.
     message.note = "\n".join(filter(None, [message.note.partition("\n")[0] if message.closings.exists() else "", why]))
-    stuck = message.drops >= MOST_DROPS and not mailbox.for_people
+    stuck = (for_good or message.drops >= MOST_DROPS) and not mailbox.for_people
     message.state = State.STUCK if stuck else State.WAITING
     message.save()
     record(actor, "message.dropped", f"put back message {message.pk}: {why}", mailbox.project, message=message.pk)
     if stuck:
-        text = f"{mailbox.name} took this {message.drops} times and never closed it: {one_line(message.subject)}"
+        text = f"{mailbox.name} took this {count(message.drops, 'time')} and never closed it: "
+        text += one_line(message.subject)
         key = stuck_key(message)
         mail.alert(mailbox.project, key, "close a message that an agent cannot", text, message.get_absolute_url())
 

@@ -69,9 +69,7 @@ def notice_lost() -> None:
             record(CYCLEGATE, "runner.lost", f"lost the runner on {runner.name}", project, runner=runner.pk)
             text = f"The runner on {runner.name} stopped answering, with {count(busy, 'agent')} at work. "
             text += "Their worktrees are kept, and `cyclegate run` on that machine goes on from there."
-            mail.alert(
-                project, f"runner:{runner.pk}", "start a runner again", text, f"/projects/{project.slug}/runner/"
-            )
+            mail.alert(project, f"runner:{runner.pk}", "start a runner again", text, runner.get_absolute_url())
 
 
 def _retire(runner: Runner, state: str, ending: str) -> bool:

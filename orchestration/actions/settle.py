@@ -13,6 +13,7 @@ from orchestration.queries.workstreams import parts_of
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import Refused
+from orchestration.rules.insights import score
 from orchestration.rules.requirement import WRITER, Requirement, Status
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED, Verdict, alone, judge
@@ -83,6 +84,9 @@ def _settle(cycle: Cycle) -> Verdict:
     was = (cycle.stage, cycle.next_actor, cycle.next_action)
     facts = None if cycle.landed else facts_for(cycle)
     verdict = judge(facts) if facts else verdict_for(cycle)
+    if facts and cycle.submission and not cycle.submission.score and (scored := score(facts, verdict)):
+        cycle.submission.score = scored
+        cycle.submission.save(update_fields=["score"])
     if scheduling.start_runs(cycle, facts, verdict):
         verdict = verdict_for(cycle)
     if verdict.ok and not cycle.landed and cycle.change and cycle.change.own_commits is not None:

@@ -21,6 +21,7 @@ from . import (
     desk,
     diffs,
     inbox,
+    insights,
     ledger,
     members,
     notifications,
@@ -79,6 +80,7 @@ for module in (
     designs,
     screens,
     people,
+    insights,
 ):
     api.add_router("", module.router)
 

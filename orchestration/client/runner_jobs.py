@@ -12,6 +12,7 @@ from orchestration.git.repo import check_branch
 from orchestration.git.workspace import Workspace
 from orchestration.rules.conventions import inner_path, parse
 from orchestration.rules.errors import BadInput, GitFailed, Refused
+from orchestration.rules.inbox import Triage
 
 from .agent_process import Reporter
 from .api import Api
@@ -119,4 +120,25 @@ class Reviewing(Job):
         return "delivered"
 
 
-JOBS: dict[str, Callable[..., Job]] = {"writer": Writing, "reviewer": Reviewing}
+class Triaging(Job):
+    """The runner holds the message and closes it, so the agent's own token opens nothing at all."""
+
+    def prepare(self) -> str:
+        message = self.runner_api.call("get_message", number=self.run["message"])
+        target = self.repository.resolve(self.runner_api.call("list_projects")["items"][0]["target_branch"])
+        self.directory = worktree_for(self.repository, "_inbox")
+        with ONE_AT_A_TIME:
+            if not (self.directory / ".git").exists():
+                self.repository.run("worktree", "add", "--quiet", "--detach", str(self.directory), target)
+        with suppress(GitFailed):  # It moves only forward, so whatever an agent left here stays.
+            Workspace(self.directory).run("merge", "--quiet", "--ff-only", target)
+        return runner_prompts.for_message(message)
+
+    def deliver(self, answer: str) -> str:
+        if (triage := runner_prompts.last_object(answer)[1]) is None:
+            raise BadInput("It ended without a verb.")
+        self.runner_api.call("close_message", number=self.run["message"], **parse(Triage, triage).model_dump())
+        return "delivered"
+
+
+JOBS: dict[str, Callable[..., Job]] = {"writer": Writing, "reviewer": Reviewing, "inbox": Triaging}

@@ -15,6 +15,7 @@ from orchestration.rules.words import some
 
 PRESETS = ("claude", "codex")
 JOBS = ("writer", "reviewer", "visual_judge", "inbox")
+WITHOUT_TOOLS = ("visual_judge", "inbox")  # The runner brings them all that they need, and takes their answer.
 PASSED_ON = ("CYCLEGATE_URL", "CYCLEGATE_TOKEN", "CYCLEGATE_JOB")
 PERMISSION_TOOL = "mcp__cyclegate__permission_prompt"
 OWN_COMMANDS = ("cyclegate", "git add", "git commit", "git merge", "git restore", "git rm", "git mv")
@@ -83,8 +84,8 @@ def _claude(place: Place) -> list[str]:
     words = ["-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"]
     if place.dollars_left:
         words += ["--max-budget-usd", f"{max(float(place.dollars_left), 0.01):.2f}"]
-    if place.job == "visual_judge":
-        return [*words, "--tools", "Read", "--permission-mode", "dontAsk"]
+    if place.job in WITHOUT_TOOLS:
+        return [*words, "--tools", "Read,Grep,Glob" if place.job == "inbox" else "Read", "--permission-mode", "dontAsk"]
     server = {"command": str(place.cyclegate), "args": ["mcp"], "env": {name: f"${{{name}}}" for name in PASSED_ON}}
     words += ["--mcp-config", json.dumps({"mcpServers": {"cyclegate": server}}), "--allowedTools", "mcp__cyclegate"]
     if place.job == "reviewer":
@@ -98,7 +99,7 @@ def _codex(place: Place) -> list[str]:
         "command": str(place.cyclegate),
         "args": ["mcp"],
         "env_vars": PASSED_ON,
-        "enabled": place.job != "visual_judge",
+        "enabled": place.job not in WITHOUT_TOOLS,
         "startup_timeout_sec": 30,
         "tool_timeout_sec": 120,
         "default_tools_approval_mode": "approve",
@@ -106,7 +107,7 @@ def _codex(place: Place) -> list[str]:
     words = [f"--image={image}" for image in place.images]
     for key, value in server.items():
         words += ["--config", f"mcp_servers.cyclegate.{key}={json.dumps(value, ensure_ascii=False)}"]
-    sandbox = "workspace-write" if place.job in ("writer", "inbox") else "read-only"
+    sandbox = "workspace-write" if place.job == "writer" else "read-only"
     return [*words, "--sandbox", sandbox, "--skip-git-repo-check"]
 
 

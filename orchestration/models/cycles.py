@@ -152,6 +152,7 @@ class Submission(models.Model):
     report_faults = models.JSONField(null=True)
     report_exits = models.JSONField(default=list)  # each command that the report cites, and its exit code
     left_uncommitted = models.JSONField(default=list)
+    score = models.JSONField(null=True)  # what the worker first found, for the insights
     by = models.TextField()
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

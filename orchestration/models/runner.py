@@ -6,6 +6,7 @@ from django.utils import timezone
 from orchestration.rules.runner import ENDINGS, Budget, Ending, Offer, Spend
 
 from .cycles import Cycle
+from .inbox import Message
 from .ledger import Dispatch
 from .projects import Project, Token
 
@@ -39,6 +40,9 @@ class Runner(models.Model):
     seen_at = models.DateTimeField(default=timezone.now)
     missed = models.PositiveIntegerField(default=0)  # sweeps that found it silent
 
+    def get_absolute_url(self) -> str:
+        return f"/projects/{self.project.slug}/runner/"
+
     def offers(self, job: str) -> list[Offer]:
         return [Offer.model_validate(agent) for agent in self.agents.get(job, [])]
 
@@ -61,6 +65,7 @@ class AgentRun(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="agent_runs")
     cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="agent_runs")
     dispatch = models.ForeignKey(Dispatch, models.CASCADE, null=True, related_name="+")
+    message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="+")
     token = models.OneToOneField(Token, models.CASCADE, related_name="agent_run")
     job = models.CharField(max_length=16)
     agent = models.TextField()

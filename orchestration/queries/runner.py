@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import Count, Q, QuerySet, Sum
 
-from orchestration.models import AgentRun, Assignment, Cycle, Project, Runner, RunnerPolicy
+from orchestration.models import AgentRun, Assignment, Cycle, Project, Request, Runner, RunnerPolicy
 from orchestration.rules.runner import Spend
 
 
@@ -34,6 +34,11 @@ def spent_of_budget(cycle: Cycle) -> Spend:
     return spent(AgentRun.objects.filter(family(cycle.root), pk__gt=after))
 
 
+def open_requests(runs: QuerySet[AgentRun]) -> QuerySet[Request]:
+    """What these runs have asked, first or after someone else."""
+    return Request.objects.filter(Q(token__agent_run__in=runs) | Q(askers__token__agent_run__in=runs), state="open")
+
+
 def will_start(cycle: Cycle, job: str) -> bool:
     """A runner will start this judge, so the operator need not do its part."""
     runners = Runner.objects.filter(state=Runner.State.UP, agents__has_key=job, project=cycle.project_id)
@@ -50,6 +55,7 @@ def describe_run(run: AgentRun) -> dict[str, Any]:
     usage = ("input_tokens", "cached_tokens", "output_tokens", "cost")
     return {name: getattr(run, name) for name in (*plain, *usage)} | {
         "cycle": run.cycle.key if run.cycle else None,
+        "message": run.message_id,
         "runner": run.runner.name,
         "model": run.model or None,
         "ending": run.ending or None,

@@ -24,4 +24,6 @@ def one_line(text: str, most: int = 200) -> str:
 def duration(seconds: float) -> str:
     if seconds < 10:
         return f"{seconds:.1f} s"
+    if seconds >= 2 * 3_600:
+        return f"{seconds / 3_600:.1f} h" if seconds < 2 * 86_400 else f"{seconds / 86_400:.1f} days"
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -23,6 +23,7 @@ MANUAL = (
     "delivery",
     "runner",
     "packages",
+    "insights",
     "projects",
     "landing",
     "records",

@@ -30,3 +30,8 @@ def runner_commands(group: Any) -> None:
     command(commands, "start", "runner_switches.start", "Hand a cycle to the runner.", cycle=True)
     command(commands, "stop", "runner_switches.stop", "End a cycle's agents, and start no more.", cycle=True)
     command(commands, "pause", "runner_switches.pause", "End the project's agents, and start no more.")
+
+    add = command(group, "insights", "insights.show", "Print how each agent and model has done.").add_argument
+    add("--by", choices=("both", "agent", "model"), default="both")
+    add("--days", type=int, metavar="N", help="cycles with work in the last N days (default: 90); 0 for all")
+    add("--csv", nargs="?", const="writers", choices=("writers", "cycles", "weeks"), help="print this table as CSV")

@@ -1,0 +1,122 @@
+"""The figures on agents and models, in a fixed number of queries."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from orchestration.models import AgentRun, Cycle, Dispatch, Event, Request, Submission
+from orchestration.rules import insights
+from orchestration.rules.insights import Offered, Story
+from orchestration.rules.roles import AGENT, Actor
+
+from . import access
+
+Table = Literal["writers", "cycles", "weeks"]
+
+
+class Question(BaseModel):
+    project: str = ""
+    by: Literal["both", "agent", "model"] = "both"
+    days: int = Field(90, ge=0, le=36_500, description="Cycles with work in the last so many days; 0 for all.")
+
+
+def _of(roots: QuerySet[Any], path: str = "cycle") -> Q:
+    return Q(**{f"{path}__in": roots}) | Q(**{f"{path}__whole__in": roots})
+
+
+def stories(actor: Actor, asked: Question) -> list[Story]:
+    actor.require_more_than_reviewer("read the insights")
+    now, projects = timezone.now(), access.projects(actor)
+    if asked.project or actor.token_id:
+        projects = projects.filter(pk=access.project(actor, asked.project).pk)
+    elif projects.filter(is_demo=False).exists():
+        projects = projects.filter(is_demo=False)
+    family = Q(cycle=OuterRef("pk")) | Q(cycle__whole=OuterRef("pk"))
+    submitted, started = Submission.objects.filter(family), AgentRun.objects.filter(family)
+    if asked.days:
+        since = now - timedelta(days=asked.days)
+        submitted, started = submitted.filter(created_at__gte=since), started.filter(started_at__gte=since)
+    roots = Cycle.objects.filter(Exists(submitted) | Exists(started), project__in=projects, whole=None)
+    found = {
+        pk: Story(slug, key, title, _outcome(stage, green))
+        for pk, slug, key, title, stage, green in roots.order_by("id").values_list(
+            "pk", "project__slug", "key", "title", "stage", "landed_accepted"
+        )
+    }
+    # A cycle that came between two of these queries has no story, and is left out.
+    parts = Cycle.objects.filter(whole__in=roots).values_list("pk", "whole")
+    story_of = found | {part: found[whole] for part, whole in parts if whole in found}
+    _add_submissions(story_of, roots, _add_runs(story_of, roots))
+    _add_waits(story_of, roots, now)
+    return [story for story in found.values() if story.writers]
+
+
+def _outcome(stage: str, green: bool) -> str:
+    if stage == "accepted" or (stage == "landed" and green):
+        return "accepted"
+    return "dropped" if stage in ("landed", "cancelled") else "open"
+
+
+def _add_runs(story_of: dict[int, Story], roots: QuerySet[Cycle]) -> dict[int, tuple[str, str]]:
+    """Gives the agent and model behind each run's token."""
+    behind = {}
+    columns = ("cycle", "token", "job", "agent", "model", "dispatch__model", "cost", "input_tokens", "output_tokens")
+    runs = AgentRun.objects.filter(_of(roots)).exclude(ending="unstarted").values_list(*columns)
+    for cycle, token, job, agent, model, asked_for, cost, sent, received in runs:
+        if story := story_of.get(cycle):
+            story.costs.append(cost)
+            if sent is not None or received is not None:
+                story.tokens = (story.tokens or 0) + (sent or 0) + (received or 0)
+            if job == "writer":
+                behind[token] = (agent, model or asked_for or "")
+                story.writers.add(behind[token])
+    return behind
+
+
+def _add_submissions(story_of: dict[int, Story], roots: QuerySet[Cycle], behind: dict[int, tuple[str, str]]) -> None:
+    """Without a runner, the agent is the token's name, and the model is that of the dispatch before."""
+    models: dict[int, list[tuple[datetime, str]]] = defaultdict(list)
+    sent = Dispatch.objects.filter(_of(roots, "revision__cycle"), role="writer").exclude(model="", answered_by="")
+    for cycle, at, model, answered in sent.order_by("-id").values_list(
+        "revision__cycle", "created_at", "model", "answered_by"
+    ):
+        models[cycle].append((at, answered or model))
+    columns = ("cycle", "token", "by", "created_at", "score", "parts")
+    for cycle, token, by, at, score, merged in Submission.objects.filter(_of(roots)).values_list(*columns):
+        if (story := story_of.get(cycle)) and not merged:
+            model = next((name for when, name in models[cycle] if when <= at), "")
+            agent, model = behind.get(token) or (by.removesuffix(AGENT), model)
+            story.offered.append(Offered(cycle, agent, model, at, score))
+            story.writers.add((agent, model))
+
+
+def _add_waits(story_of: dict[int, Story], roots: QuerySet[Cycle], now: datetime) -> None:
+    family = Cycle.objects.filter(Q(pk__in=roots) | Q(whole__in=roots)).values("pk")
+    events = Event.objects.filter(cycle_id__in=family, kind="request.withdrawn")
+    withdrawn = {data["request"]: at for data, at in events.values_list("data", "at")}
+    asked = Request.objects.filter(_of(roots)).values_list("pk", "cycle", "created_at")
+    for pk, cycle, opened, decided in asked.annotate(Min("decisions__created_at")):
+        if story := story_of.get(cycle):
+            story.waits.append((opened, decided or withdrawn.get(pk) or now))
+
+
+def report(actor: Actor, asked: Question) -> dict[str, Any]:
+    found = stories(actor, asked)
+    offered = [each for story in found for each in story.offered]
+    return asked.model_dump() | {
+        "total": insights.figures(found, offered),
+        "writers": insights.by_writer(found, asked.by),
+        "weeks": insights.by_week(offered, timezone.now().date()),
+        "cycles": [story.row() for story in found],
+    }
+
+
+def columns(table: Table, by: str) -> list[str]:
+    """Known without a row, so that an empty export still has its header."""
+    if table == "writers":
+        return [*insights.GROUPINGS[by], *insights.figures([], [])]
+    return list(Story("", "", "", "").row() if table == "cycles" else insights.by_week([], timezone.now().date())[0])
