@@ -9,6 +9,7 @@ import pytest
 from orchestration.models import Event, Mark, Notice, Submission
 
 from .support.runner import APPROVES, BROKEN, GOOD, REPORT, Machine, activity, endings, runs
+from .support.screens import failing, lines, passing, picture
 
 
 @pytest.fixture
@@ -211,3 +212,20 @@ def test_it_works_through_an_inbox_and_a_message_that_it_fails_on_comes_back(ope
     assert "README.md" in again["files"] and again["cwd"] != str(machine.repo.path)
     assert operator.api("GET", "messages?mailbox=bob")["count"] == 0
     assert operator.api("POST", "inbox/next")["message"]["body"] == "Not yet."
+
+
+def test_the_visual_judge_gets_images_only_and_its_verdict_goes_back_to_the_writer(operator, machine, tmp_path):
+    operator.configure(ui=["src/**/*.css"])
+    operator.api("POST", "cycles", {"title": "Restyle the cart", "boundary": ["src/**"]})
+    writer = []
+    for text in ("Tot", "Total"):
+        (tmp_path / text).mkdir()
+        (shot := tmp_path / text / "cart.png").write_bytes(picture(text))
+        writer.append({"write": {"src/cart.css": f"/* CANARY {text} */\n"}, "json": {"screenshots": [str(shot)]}})
+    verdicts = [{"say": f"I looked.\n{lines(verdict)}"} for verdict in (failing(1), passing(1))]
+    assert machine.run("--writer", "plain", "--visual-judge", "codex", writer=writer, visual_judge=verdicts).code == 0
+    assert endings(operator) == [("plain", "writer", "delivered"), ("codex", "visual_judge", "delivered")] * 2
+    seen = machine.given("visual_judge")
+    assert seen["files"] == ["page-1.png"] and f"--image={seen['cwd']}/page-1.png" in seen["arguments"]
+    assert "CANARY" not in json.dumps(seen) and "The total is cut off" in machine.given("writer", 2)["prompt"]
+    assert [request["kind"] for request in operator.api("GET", "requests?state=all")["items"]] == ["accept"]

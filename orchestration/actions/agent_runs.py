@@ -16,6 +16,7 @@ from orchestration.models import (
     Request,
     Review,
     Runner,
+    ScreenVerdict,
     Submission,
     Token,
 )
@@ -88,11 +89,11 @@ def orders(run: AgentRun) -> dict[str, Any]:
         stop = "stopped"
     if not stop and (spent_of_budget(run.cycle) if run.cycle else run.spend).exceeds(policy(run.project).budget):
         stop = "budget"
-    handed_in = Review if run.job == "reviewer" else Submission
+    handed_in: Any = {"reviewer": Review, "visual_judge": ScreenVerdict}.get(run.job, Submission)
     return {
         "stop": stop,
         "asking": open_requests(AgentRun.objects.filter(pk=run.pk)).exists(),
-        "delivered": handed_in.objects.filter(cycle=run.cycle, token=run.token_id).exists(),
+        "delivered": handed_in.objects.filter(token=run.token_id).exists(),
     }
 
 

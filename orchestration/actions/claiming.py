@@ -109,7 +109,7 @@ class Claim:
         mail.all_clear(cycle, agent_runs.alert_key(cycle))
         return agent_runs.begin(self.runner, job, offer, cycle, dispatch=dispatch)
 
-    def _dispatch(self, cycle: Cycle, job: str, verdict: Verdict, overruled_by: str) -> tuple[Offer, Dispatch | None]:
+    def _dispatch(self, cycle: Cycle, job: str, verdict: Verdict, overruled_by: str) -> tuple[Offer, Dispatch]:
         offers, last = self.runner.offers(job), cycle.agent_runs.filter(job=job).order_by("id").last()
         # Repairs go back to the same agent.
         offers.sort(key=lambda offer: last is None or offer.name != last.agent)

@@ -14,6 +14,7 @@ from orchestration.rules.conventions import inner_path, parse
 from orchestration.rules.errors import BadInput, GitFailed, Refused
 from orchestration.rules.inbox import Triage
 
+from . import screens
 from .agent_process import Reporter
 from .api import Api
 from .briefs import check_out, worktree_for
@@ -94,6 +95,7 @@ class Writing(Job):
             said |= runner_prompts.summary_and_report(text)
             call_with_commit(self.api, here, "submit", id=key, commit=commit, tip=commit, **said)
             self.reporter.add("notice", f"The runner submitted {commit[:7]}.")
+        screens.send(self.api, key, screens.named_files(str(self.directory / name) for name in claims.screenshots))
         for number in sorted(unanswered & set(claims.declined) - set(claims.fixed)):
             self.api.call("answer_finding", id=key, number=number, state="declined", reason=claims.declined[number])
         return "delivered"
@@ -120,6 +122,21 @@ class Reviewing(Job):
         return "delivered"
 
 
+class Judging(Job):
+    def prepare(self) -> str:
+        sheet = self.api.call("get_screens", id=self.run["cycle"])
+        self.subject = sheet["subject"]
+        screens.save(self.api, sheet, self.directory)
+        self.images = [Path(file) for screen in sheet["items"] for file in screen.get("files", {}).values()]
+        return runner_prompts.for_visual_judge(self.run["prompt"], sheet)
+
+    def deliver(self, answer: str) -> str:
+        if not self.reporter.orders["delivered"]:
+            lines = "\n".join(line for line in answer.split("\n") if line.lstrip().startswith("{"))
+            self.api.call("judge_screens", id=self.run["cycle"], subject=self.subject, lines=lines)
+        return "delivered"
+
+
 class Triaging(Job):
     """The runner holds the message and closes it, so the agent's own token opens nothing at all."""
 
@@ -141,4 +158,9 @@ class Triaging(Job):
         return "delivered"
 
 
-JOBS: dict[str, Callable[..., Job]] = {"writer": Writing, "reviewer": Reviewing, "inbox": Triaging}
+JOBS: dict[str, Callable[..., Job]] = {
+    "writer": Writing,
+    "reviewer": Reviewing,
+    "visual_judge": Judging,
+    "inbox": Triaging,
+}

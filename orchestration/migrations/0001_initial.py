@@ -1154,6 +1154,7 @@ class Migration(migrations.Migration):
                 ("report_faults", models.JSONField(null=True)),
                 ("report_exits", models.JSONField(default=list)),
                 ("left_uncommitted", models.JSONField(default=list)),
+                ("score", models.JSONField(null=True)),
                 ("by", models.TextField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -1747,6 +1748,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="orchestration.dispatch",
+                    ),
+                ),
+                (
+                    "message",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="orchestration.message",
                     ),
                 ),
                 (

@@ -15,6 +15,7 @@ from orchestration.rules.sheet import FAULTS, PENDING, state_of
 from orchestration.rules.words import short
 
 from .judgements import writers_of
+from .runner import will_start
 from .workstreams import parts_of
 
 
@@ -200,11 +201,12 @@ class Sheet:
         return min(newest, key=lambda verdict: (verdict.passed, -verdict.pk), default=None)
 
     def _has_judge(self) -> bool:
-        """An agent has judged here before, or its prompt was taken, and a token could do it now."""
-        tokens = Token.live().filter(project=self.cycle.project_id)
+        """A runner will start one; or an agent has judged here, or its prompt was taken, and a token could now."""
+        if will_start(self.cycle, VISUAL_JUDGE):
+            return True
+        tokens = Token.live().filter(project=self.cycle.project_id, for_one_job=False)
         if not Dispatch.objects.filter(revision__cycle=self.cycle, role=VISUAL_JUDGE).exists():
             tokens = tokens.filter(pk__in={verdict.token_id for verdict in self._verdicts if verdict.by_agent})
-        tokens = tokens.filter(Q(for_one_job=False) | Q(cycle=self.cycle))
         return any(VISUAL_JUDGE in roles and pk not in self.writers for pk, roles in tokens.values_list("pk", "roles"))
 
     def last_round(self) -> dict[int, tuple[Shot, ScreenVerdict | None]]:
