@@ -39,6 +39,7 @@ def test_the_whole_journey(new_server, repo):
             expect(page.locator("#trials")).to_contain_text("exit 0")
             press(page.locator(".highlight"), "Copy")
             assert finished(agent(*shlex.split(clipboard(page))[1:])).code == 0
+            assert ".mcp.json" in repo.git("clean", "-fd")
 
             page.get_by_role("link", name="New cycle").click()
             page.get_by_label("Title").fill("Retry failed uploads")

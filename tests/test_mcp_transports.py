@@ -1,13 +1,15 @@
 """The official client against a real server, over each transport."""
 
 import json
+import subprocess
+import sys
 
 import httpx
 import psutil
 import pytest
 
 from .support.server import eventually
-from .support.tools import http_tools, stdio_tools, text
+from .support.tools import edit, http_tools, stdio_tools, text
 
 pytestmark = pytest.mark.any_storage
 REPORT = "".join(
@@ -55,10 +57,23 @@ def full_cycle(operator, repo, agent, reviewer, number, **checkout):
     assert repo.show(f"main:src/retry_{cycle}.py") == "retries = 3"
 
 
+def run_hook(server, event):
+    """The installed command's answer, and the modules that it loaded beyond those of a bare interpreter."""
+
+    def started(*command):
+        env = server.env | {"PYTHONPROFILEIMPORTTIME": "1"}
+        ran = subprocess.run(command, input=json.dumps(event), env=env, capture_output=True, text=True, check=True)
+        return ran.stdout, {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+
+    said, loaded = started(server.program, "hook")
+    return json.loads(said), loaded - started(sys.executable, "-c", "")[1]
+
+
 def test_the_official_client_drives_a_full_cycle_over_each_transport(server, repo):
     operator = server.operator()
     token, reviewing = operator.add_project(repo.path), operator.token("shop", "reviewer")
     web = server.part("web")
+    server.env["CODEX_HOME"] = str(server.folder / "codex")
 
     def call(**headers):
         return httpx.post(f"{server.url}/mcp", json={}, headers=headers, trust_env=False)
@@ -69,14 +84,25 @@ def test_the_official_client_drives_a_full_cycle_over_each_transport(server, rep
     assert call(Authorization=f"Bearer {token}", Origin="http://shop.example").status_code == 403
     assert operator.send("POST", "/mcp", {}).status_code == 401, "A person's session is no token."
 
-    assert server.cli("connect", server.url, token, directory=repo.path).code == 0
-    server.env |= {"CYCLEGATE_REVIEWER_TOKEN": reviewing, "CYCLEGATE_URL": server.url}
+    code = operator.api("POST", "projects/shop/codes")["code"]
+    assert server.cli("init", server.url, code, directory=repo.path).code == 0
+    repo.commit()
+    examined = server.cli("doctor", "--json", directory=repo.path)
+    assert {row["status"] for row in examined.json["checks"]} == {"pass"}, examined.out
+    assert {"workers", "reviewer", "claude", "codex", "mcp", "hook"} < {row["key"] for row in examined.json["checks"]}
     with stdio_tools(server, repo.path) as agent, stdio_tools(server, repo.path, "--as", "reviewer") as reviewer:
         assert "review" in reviewer.listed() and "review" not in agent.listed()
         full_cycle(operator, repo, agent, reviewer, 1, checkout="switch")
 
     with http_tools(server, token) as agent, http_tools(server, reviewing, mode="legacy") as reviewer:
         full_cycle(operator, repo, agent, reviewer, 2)
+
+        agent("open", title="Hooked", boundary="src/**")
+        repo.git("switch", "-c", "cycle/3")
+        said, loaded = run_hook(server, edit(repo, "core/auth.py"))
+        assert said["hookSpecificOutput"]["permissionDecision"] == "deny"
+        assert loaded & {"argparse", "dataclasses", "http.client", "ssl", "subprocess", "pydantic", "pathlib"} == set()
+        assert len([name for name in loaded if name.startswith("orchestration")]) <= 12
 
         assert "uncommitted" not in agent.listed()["submit"].input_schema["properties"]
         assert "needs your checkout" in agent.refused("open", title="Here", checkout="switch")

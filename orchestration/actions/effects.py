@@ -34,4 +34,5 @@ EFFECTS = {
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
     kinds.RECORD: Effects(after=workflows.hold_to_answer, undo=workflows.require_unwritten),
     kinds.DESIGN: Effects(check=designs.require_choice, after=designs.follow_verdict, undo=designs.require_unexecuted),
+    kinds.WIDENING: Effects(before=gate_effects.widen_as_asked, undo=gate_effects.narrow_again),
 }

@@ -35,25 +35,35 @@ def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
     if not pleas:
         return
     if wider := [pattern for plea in pleas for pattern in plea.widen]:
-        earlier = cycle.revision
-        brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
-        revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}", confirmed=True)
-        # Nothing else changed, so what was allowed or judged for the last revision holds for this one.
-        standing: list[Waiver | Review | ItemVerdict] = [
-            *cycle.waivers.filter(paths={}),
-            *cycle.reviews.all(),
-            *cycle.item_verdicts.all(),
-        ]
-        for row in standing:
-            if row.revision_id == earlier.pk:
-                row.pk, row.revision = None, revision
-                row.save(force_insert=True)
+        _widen(actor, cycle, wider)
     for plea in pleas:
         if not plea.widen:
             waivers.grant(
                 actor, cycle, f"{plea.reason} (asked by {plea.by})", plea.requirement, plea.paths, plea.checks
             )
         plea.delete()
+
+
+def _widen(actor: Actor, cycle: Cycle, wider: list[str]) -> None:
+    earlier = cycle.revision
+    brief = revised(cycle.brief, Draft(boundary=cycle.brief.boundary + wider))
+    revision = write_revision(actor, cycle, brief, f"widened the boundary by {some(wider)}", confirmed=True)
+    # Nothing else changed, so what was allowed or judged for the last revision holds for this one.
+    standing: list[Waiver | Review | ItemVerdict] = [
+        *cycle.waivers.filter(paths={}),
+        *cycle.reviews.all(),
+        *cycle.item_verdicts.all(),
+    ]
+    for row in standing:
+        if row.revision_id == earlier.pk:
+            row.pk, row.revision = None, revision
+            row.save(force_insert=True)
+
+
+def widen_as_asked(now: Deciding) -> None:
+    if now.cycle and now.approves:
+        require_open(now.cycle)
+        _widen(now.actor, now.cycle, now.request.detail["patterns"])
 
 
 def send_and_land(now: Deciding) -> None:
@@ -91,8 +101,18 @@ def take_back_grants(actor: Actor, request: Request) -> None:
         record(actor, "waiver.revoked", f"took back the waiver of {waiver.requirement}", cycle, paths=waiver.paths)
         waiver.delete()
     wider = [pattern for pattern in judged.brief.boundary if pattern not in request.revision.brief.boundary]
+    _narrow(actor, cycle, wider, request.revision.brief.boundary)
+
+
+def narrow_again(actor: Actor, request: Request) -> None:
+    assert request.cycle and request.revision
+    if request.decisions.all()[0].outcome == "approve":
+        _narrow(actor, request.cycle, request.detail["patterns"], request.revision.brief.boundary)
+
+
+def _narrow(actor: Actor, cycle: Cycle, wider: list[str], at_least: list[str]) -> None:
     if (left := [pattern for pattern in cycle.brief.boundary if pattern not in wider]) != cycle.brief.boundary:
-        brief = revised(cycle.brief, Draft(boundary=left or request.revision.brief.boundary))
+        brief = revised(cycle.brief, Draft(boundary=left or at_least))
         write_revision(actor, cycle, brief, f"took {some(wider)} out of the boundary again", confirmed=True)
         cycle.save()
 

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from orchestration.formats.report import claimed_exits, lint_report
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Project, Review, Submission
+from orchestration.models import Cycle, Project, Request, Review, Submission
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.globs import Globs, clean_patterns
@@ -16,7 +16,7 @@ from orchestration.rules.requirement import OPERATOR, Status
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short, some
 
-from . import findings, issues
+from . import findings, issues, widening
 from .base import record
 from .settle import changing, require_open
 from .target import follow
@@ -149,8 +149,11 @@ def upload_bundle(actor: Actor, project: Project, bundle: IO[bytes]) -> list[str
     return project.store.unbundle(bundle)
 
 
-def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Sequence[str] = ()) -> None:
-    """Ask for a waiver or a wider boundary. The operator sees it on the acceptance card, with the rest."""
+def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Sequence[str] = ()) -> Request | None:
+    """Ask for a waiver or a wider boundary. The operator sees it on the acceptance card, with the rest.
+
+    A boundary that nothing has crossed yet gets a request of its own, since the writer cannot go on without it.
+    """
     actor.require_role("ask for an exception", "writer")
     require_reason(reason)
     patterns = clean_patterns(widen, "widen")
@@ -159,6 +162,10 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
     if cycle.whole and cycle.ready and waive in cycle.whole.failing:  # It passes alone, so the failure is the merge's.
         cycle = cycle.whole
     with changing(cycle) as cycle:
+        if patterns and not cycle.root.brief.workstreams:
+            boundary = verdict_for(cycle).get("boundary")
+            if cycle.submission is None or (boundary and boundary.through):
+                return widening.ask(actor, cycle, patterns, reason)
         if cycle.submission is None:
             raise Refused("An exception is asked for a submission. Submit the work first, then ask.")
         requirement = waivable(cycle, verdict_for(cycle), waive or "boundary")
@@ -175,3 +182,4 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
         cycle.submission.pleas.create(widen=patterns, reason=reason, by=actor.name, **failure(requirement))
         wish = f"to widen the boundary by {some(patterns)}" if patterns else f"for a waiver of {requirement.key}"
         record(actor, "exception.asked", f"asked {wish}", cycle, note=reason)
+    return None

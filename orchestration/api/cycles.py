@@ -81,6 +81,10 @@ class ExceptionIn(Strict):
     widen: list[str] = []
 
 
+class ExceptionOut(CycleOut):
+    request: int | None = Field(description="Set if the operator is asked now, and not on the acceptance card.")
+
+
 class WaiverIn(Strict):
     requirement: str
     reason: str
@@ -208,12 +212,12 @@ def submit(request: Call, id: str, data: SubmissionIn, project: str = "") -> Any
     return status(request, id, project) | {"news": unheard}
 
 
-@router.post("/cycles/{id}/exceptions", response=CycleOut)
+@router.post("/cycles/{id}/exceptions", response=ExceptionOut)
 def ask_exception(request: Call, id: str, data: ExceptionIn, project: str = "") -> Any:
-    """Ask for a waiver or a wider boundary, for the present submission."""
+    """Ask for a waiver or a wider boundary for the present submission, or for a wider boundary before the edit."""
     cycle = access.cycle(request.auth, id, project)
-    submissions.plead(request.auth, cycle, data.reason, waive=data.waive, widen=data.widen)
-    return status(request, id, project)
+    asked = submissions.plead(request.auth, cycle, data.reason, waive=data.waive, widen=data.widen)
+    return status(request, id, project) | {"request": asked and asked.pk}
 
 
 @router.get("/cycles/{id}/waivers", response=dict[str, str])

@@ -5,12 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from orchestration.formats.guides import guide_text
 from orchestration.formats.status import status_text
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import BadInput, GitFailed, Problem
 from orchestration.rules.words import some
 
 from .api import Api
+from .connections import note
 from .console import PASSED, complain, read_text, say
 from .cycles import Document, cycle_id, report
 
@@ -60,6 +62,8 @@ def open_cycle(args: Namespace, operation: str = "open_cycle", **more: Any) -> i
     cycle = api.call(
         operation, id=args.id, branch=args.branch, after=args.after or None, already_dirty=dirty, **_draft(args) | more
     )
+    if here.common_dir:
+        _remember(here, cycle)
     lines = [f"opened cycle {cycle['id']}: {cycle['url']}"]
     try:
         if args.switch or args.worktree is not None:
@@ -70,6 +74,11 @@ def open_cycle(args: Namespace, operation: str = "open_cycle", **more: Any) -> i
         ) from None
     say(args, cycle, "\n".join([*lines, status_text(cycle)]))
     return PASSED
+
+
+def _remember(here: Workspace, cycle: Document) -> None:
+    """So that the hook knows this branch for a cycle's, even if the server is away when it first runs."""
+    note(True, "branch", str(here.common_dir), cycle["branch"])
 
 
 def switch(args: Namespace) -> int:
@@ -92,6 +101,7 @@ def check_out(api: Api, here: Workspace, cycle: Document, worktree: str | None) 
             lines += check_out(api, here, own, worktree and str(Path(worktree, part["id"])))
             part["worktree"] = own["worktree"]
         return lines
+    _remember(here, cycle)
     if worktree is None:
         arguments = _branch_arguments(api, here, cycle, "-c")
         here.stage_what_landed(arguments[-1])
@@ -201,7 +211,7 @@ def _params(typed: list[str]) -> dict[str, str]:
 
 
 def guide(args: Namespace) -> int:
-    text = (Path(__file__).parent.parent / "formats/guides" / f"{args.name}.md").read_text(encoding="utf-8")
+    text = guide_text(args.name)
     say(args, {"name": args.name, "text": text}, text.removesuffix("\n"))
     return PASSED
 

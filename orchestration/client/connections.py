@@ -1,7 +1,9 @@
 """What the client keeps outside the repository: tokens, and a few notes. Hooks load this, so it imports little."""
 
+import hashlib
 import json
 import os
+from typing import Any
 
 from orchestration.rules.errors import BadInput
 
@@ -61,3 +63,27 @@ def credentials(git_folder: str, role: str = "") -> tuple[str, str] | None:
     if (token := saved.get(role or "token")) and (not url or url.rstrip("/") == saved["url"]):
         return saved["url"], token
     return None
+
+
+def _note_file(key: tuple[str, ...]) -> str:
+    return own_file("notes", f"{key[0]}-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.json")
+
+
+def read_note(*key: str) -> Any:
+    try:
+        with open(_note_file(key), encoding="utf-8") as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def note(value: object, *key: str) -> bool:
+    """Whether it could be kept: an agent's sandbox may have no folder to keep it in. None forgets it."""
+    try:
+        if value is None:
+            os.unlink(_note_file(key))
+        else:
+            write_privately(_note_file(key), value)
+    except OSError:
+        return False
+    return True

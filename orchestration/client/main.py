@@ -9,11 +9,11 @@ from itertools import pairwise
 
 from orchestration.rules.errors import BadInput, Problem
 
-from .arguments import parser
-from .console import CANNOT_JUDGE, FAILED, PASSED, complain
-
 
 def run(arguments: list[str]) -> int:
+    from .arguments import parser
+    from .console import CANNOT_JUDGE, PASSED
+
     top = parser()
     args, rest = top.parse_known_args(arguments[:1] if arguments[:1] == ["manage"] else arguments)
     if rest and getattr(args, "handler", "") != "server.manage":
@@ -36,6 +36,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> int:
+    if sys.argv[1:] == ["hook"]:  # Building the parser alone would take much of its time.
+        return int(import_module("orchestration.client.hook").main())
+    from .console import CANNOT_JUDGE, FAILED, complain
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

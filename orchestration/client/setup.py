@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from orchestration.git.workspace import Workspace
 from orchestration.rules.errors import Refused
+from orchestration.rules.roles import CODE_PREFIX
 
 from .api import Api
 from .connections import save_connection, saved_connections
@@ -16,14 +17,25 @@ MARK = "# Installed by `cyclegate install-hook`."
 
 def connect(args: Namespace) -> int:
     here = Workspace(".").required()
-    api = Api(args.url, args.token or sys.stdin.readline())
-    project = api.call("list_projects")["items"][0]
-    earlier = saved_connections().get(str(here.common_dir), {})
-    kept = earlier if earlier.get("url") == api.url else {}  # the reviewer's and the judge's tokens
-    save_connection(str(here.common_dir), kept | {"url": api.url, "token": api.token})
-    text = f"connected to {project['slug']} at {api.url}\nnext: `cyclegate open \"Title\" --boundary 'src/**' --switch`"
-    say(args, {"project": project["slug"], "url": api.url}, text)
+    api = keep_connection(here, Api(args.url, args.token or sys.stdin.readline()))
+    project = api.call("get_caller")["project"]
+    text = f"connected to {project} at {api.url}\nnext: `cyclegate open \"Title\" --boundary 'src/**' --switch`"
+    say(args, {"project": project, "url": api.url}, text)
     return PASSED
+
+
+def keep_connection(here: Workspace, api: Api) -> Api:
+    """Saves a token that works, or the tokens that a one-time code is good for."""
+    folder = str(here.common_dir)
+    earlier = saved_connections().get(folder)
+    if api.token.startswith(CODE_PREFIX):
+        save_connection(folder, earlier)  # If that fails, the code is still unused.
+        tokens = api.call("redeem_code")
+    else:
+        api.call("get_caller")
+        tokens = (earlier if earlier and earlier["url"] == api.url else {}) | {"token": api.token}
+    save_connection(folder, tokens | {"url": api.url})
+    return Api(api.url, tokens["token"])
 
 
 def install_hook(args: Namespace) -> int:

@@ -16,7 +16,7 @@ from orchestration.rules.words import count, short, some
 from . import screens
 from .api import Api
 from .console import EXIT_CODES, PASSED, complain, read_text, say
-from .cycles import Document, cycle_id, report, wait_for_runs
+from .cycles import Document, after_asking, cycle_id, report, wait_for_runs
 
 
 def call_with_commit(api: Api, here: Workspace, operation: str, **arguments: Any) -> Document:
@@ -94,7 +94,10 @@ def pin(here: Workspace, pinned: Document, args: Namespace) -> dict[str, Any]:
 def exception(args: Namespace) -> int:
     api = Api.connected()
     widen = split_patterns(args.widen or "")
-    report(args, api.call("ask_exception", id=cycle_id(api, args), reason=args.reason, waive=args.waive, widen=widen))
+    cycle = api.call("ask_exception", id=cycle_id(api, args), reason=args.reason, waive=args.waive, widen=widen)
+    if cycle["request"]:
+        return after_asking(api, api.call("get_request", id=cycle["request"]), args)
+    report(args, cycle)
     return PASSED
 
 

@@ -22,7 +22,7 @@ from .packages import (
     WindowLease,
 )
 from .people import Cached, Counter, Invitation
-from .projects import Project, Stray, Token
+from .projects import ConnectCode, Project, Stray, Token
 from .records import RangeCorrection, RecordedCycle, RecordIndex
 from .requests import Approval, Asker, Decision, Plea, Request, Waiver
 from .reviews import Finding, ItemVerdict, Review, Viewed
@@ -40,6 +40,7 @@ __all__ = [
     "Cached",
     "ChainHead",
     "Closing",
+    "ConnectCode",
     "Counter",
     "Cycle",
     "Decision",

@@ -103,6 +103,15 @@ class Token(models.Model):
         return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
 
+class ConnectCode(models.Model):
+    """A person's leave to fetch the tokens for one repository's agents, once."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="connect_codes")
+    digest = models.CharField(max_length=64, unique=True)
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
 class Stray(models.Model):
     """A commit that reached the target, or wants to, without passing the gate. A person acknowledges it."""
 

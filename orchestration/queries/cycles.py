@@ -178,7 +178,7 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "news": news(cycle),
         "logging": cycle.root.log_due,
         "running": cycle.root.log_due
-        or any(r.status == "running" for r in verdict.requirements if r.key == "integration")
+        or any(r.status == "running" for r in verdict.requirements)  # A run may have ended since.
         or any(run.state in ACTIVE for run in runs),
         "decision": describe_decision(decision) if decision else None,
         "decision_is_news": decision is not None and decision.created_at >= acted,

@@ -20,6 +20,7 @@ QUESTION = "question"
 ESCALATION = "escalation"  # a contract row that was escalated. The answer pins it.
 COMMITS = "commits"
 DELEGATION = "delegation"  # a message that an agent may not settle alone
+WIDENING = "widening"  # of the boundary, before the edit. After it, the acceptance card asks.
 PERMISSION = "permission"  # for one tool call of an agent's client
 BUDGET = "budget"
 RECORD = "record"  # a NEED APPROVALS row of a workflow record
@@ -82,6 +83,7 @@ KINDS = {
         {"approve": "accepted", "revise": "gave feedback on"},
     ),
     COMMITS: Kind("push", "let a push through"),
+    WIDENING: Kind("wider boundary", "widen a boundary", {"approve": "Widen", "reject": "Decline"}, moves_gate=True),
     PERMISSION: Kind(
         "tool call",
         "allow a tool call",

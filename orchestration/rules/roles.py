@@ -8,6 +8,7 @@ ROLES = ("coordinator", "writer", "reviewer", "visual_judge", "contract_owner", 
 # A visual judge must see no source, diff or log.
 READERS = ("coordinator", "writer", "reviewer", "contract_owner", "runner")
 JUDGES = ("reviewer", "visual_judge")  # They hand in verdicts, where the others hand in work.
+CODE_PREFIX = "cgi_"  # starts a one-time code, where `cg_` starts a token
 
 BEYOND_REVIEW = tuple(role for role in READERS if role != "reviewer")
 

@@ -12,7 +12,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from orchestration.actions import accounts, demo, github, projects, runs, target
+from orchestration.actions import accounts, connect_codes, demo, github, projects, runs, target
 from orchestration.models import Project, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import unacknowledged
@@ -102,8 +102,8 @@ def conventions(request: Visit, slug: str) -> HttpResponse:
         with form.showing_refusals():
             projects.confirm_conventions(request.actor, project, *form.typed())
             if project.state == Project.State.PROPOSED:  # The first time ends with the line that connects an agent.
-                secret = accounts.create_token(request.actor, project, "agent", ["coordinator", "writer"])
-                return _show(request, access.project(request.actor, slug), secret=secret)
+                code = connect_codes.make(request.actor, project)
+                return _show(request, access.project(request.actor, slug), code=code)
             messages.success(request, "Confirmed the conventions.")
             return redirect(project)
     return render(request, "projects/conventions.html", {"project": project, "form": form}, status=form.status)
@@ -121,6 +121,8 @@ def show(request: Visit, slug: str) -> HttpResponse:
                 return _apply(request, project, doing, form.cleaned_data)
         return _show(request, project, status=422, forms={f"{doing}_form": form})
     match doing:
+        case "invite":
+            return _show(request, project, code=connect_codes.make(request.actor, project))
         case "github-off":
             github.turn_off(request.actor, project)
         case "revoke":
@@ -153,7 +155,13 @@ def _apply(request: Visit, project: Project, doing: str, typed: dict[str, Any]) 
 
 
 def _show(
-    request: Visit, project: Project, *, secret: str = "", status: int = 200, forms: dict[str, Form] | None = None
+    request: Visit,
+    project: Project,
+    *,
+    secret: str = "",
+    code: str = "",
+    status: int = 200,
+    forms: dict[str, Form] | None = None,
 ) -> HttpResponse:
     checks = project.conventions.checks
     newest = project.runs.filter(kind=Run.Kind.TARGET, basis__trial=True).order_by("-id")[: len(checks)]
@@ -165,6 +173,7 @@ def _show(
         "ui_offer": offer(project),
         "strays": unacknowledged(project),
         "connect": secret and f"{_program()} connect {settings.BASE_URL} {secret}",
+        "init": code and f"{_program()} init {settings.BASE_URL} {code}",
         "on_path": _program() == "cyclegate",
         "bin": Path(sys.executable).parent,
         "token_form": TokenForm(initial={"roles": ["coordinator", "writer"]}),

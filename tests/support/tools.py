@@ -1,4 +1,4 @@
-"""The official MCP client, for tests that are not async."""
+"""The official MCP client, for tests that are not async, and hook events."""
 
 import contextlib
 import os
@@ -34,6 +34,13 @@ class Tools:
         result = self.result(name, **arguments)
         assert result.is_error, text(result)
         return text(result)
+
+
+def edit(repo, path, tool="Write"):
+    """A PreToolUse event, as Claude Code sends it."""
+    about = {"session_id": "one", "cwd": str(repo.path), "permission_mode": "default", "tool_use_id": "toolu_1"}
+    given = {"notebook_path" if tool == "NotebookEdit" else "file_path": str(repo.path / path)}
+    return about | {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given}
 
 
 def text(result):

@@ -74,7 +74,7 @@ def brief_commands(group: Any) -> None:
     add("--param", action="append", default=[], metavar="NAME=VALUE", help="another tunable, such as a budget")
     add("--only", metavar="TEXT", help="the part of the job that is wanted, added to the prompt")
     command(group, "guide", "briefs.guide", "Print the guide for a role.").add_argument(
-        "name", choices=("coordinator", "writer", "reviewer", "visual_judge", "write", "target")
+        "name", choices=("coordinator", "writer", "reviewer", "visual_judge", "write", "target", "agent")
     )
     issue = group.add_parser("issue", help="Read a cycle's issue.").add_subparsers(required=True, metavar="COMMAND")
     view = issue.add_parser("view", help="Print a cycle's issue, as `gh issue view` does.")

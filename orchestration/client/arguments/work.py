@@ -43,7 +43,9 @@ def work_commands(group: Any) -> None:
     )
     add("--cycle", dest="id", metavar="ID", help="default: the one on this branch, if any")
     add("--wait", action="store_true", help="wait for the answer")
-    pleading = command(group, "exception", "work.exception", "Ask for a waiver or a wider boundary.", cycle=True)
+    pleading = command(
+        group, "exception", "work.exception", "Ask for a waiver or a wider boundary.", cycle=True, waits=True
+    )
     wish = pleading.add_mutually_exclusive_group(required=True).add_argument
     wish(
         "--waive",
@@ -52,6 +54,7 @@ def work_commands(group: Any) -> None:
     )
     wish("--widen", metavar="GLOBS", help="patterns to add to the boundary")
     pleading.add_argument("--reason", required=True, metavar="TEXT")
+    pleading.add_argument("--wait", action="store_true", help="when asking before the edit: wait for the answer")
 
 
 def ending_commands(group: Any) -> None:

@@ -102,7 +102,10 @@ def run(command: str, /, **options: Any) -> str:
     """What a subcommand prints. Options go by their `dest`, and empty ones keep the command's defaults."""
     parser, session = subcommand(command), CURRENT.get()
     assert session
-    args = Namespace(**{action.dest: action.default for action in parser._actions} | {"json": False})
+    defaults: dict[str, Any] = {
+        action.dest: [] if action.nargs == "*" else action.default for action in parser._actions
+    }
+    args = Namespace(**defaults | {"json": False})
     for name, value in options.items():
         assert name in args, f"`{command}` has no option {name}"
         if value not in (None, "", [], ()):

@@ -46,16 +46,17 @@ def ask(
     return run("escalate", axis=axis, to=to, **asking) if axis else run("ask", **asking)
 
 
-@tool("writer", then="`wait`")
+@tool("writer", then="go on as the operator said")
 def exception(
     cycle: Cycle = "",
     *,
     reason: str,
     widen: Annotated[str, Field(description="Globs to add to the boundary, separated by commas.")] = "",
     waive: Annotated[str, Field(description="The key of a requirement that fails.")] = "",
+    timeout: Timeout = WAIT_SECONDS,
 ) -> str:
     """Ask the operator for a wider boundary or for a waiver. Only a person can grant either."""
-    return run("exception", id=cycle, reason=reason, widen=widen, waive=waive)
+    return run("exception", id=cycle, reason=reason, widen=widen, waive=waive, wait=True, timeout=timeout)
 
 
 @tool("writer", "coordinator", repeatable=True, then="`status`")

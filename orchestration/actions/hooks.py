@@ -1,0 +1,63 @@
+"""Answering an agent's hooks. Nothing here counts as evidence: the worker's check of the commit does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from orchestration.formats.text import visible
+from orchestration.models import Cycle, Decision
+from orchestration.queries import access
+from orchestration.rules import hooks, kinds
+from orchestration.rules.brief import REPINNED, Brief
+from orchestration.rules.globs import Globs
+from orchestration.rules.roles import Actor
+from orchestration.rules.verdict import CLOSED
+from orchestration.rules.words import short, some
+
+from .cycles import look
+
+
+def _on_branch(actor: Actor, branch: str) -> list[Cycle]:
+    return list(access.cycles(actor).filter(branch=branch).exclude(stage__in=CLOSED).order_by("-id")[:20])
+
+
+def before_edit(actor: Actor, branch: str, paths: Sequence[str], outside: Sequence[str]) -> dict[str, Any]:
+    if not (cycles := _on_branch(actor, branch)):
+        return {}
+    if actor.only_reviews:
+        return {"cycle": cycles[0].key, "reason": "A reviewer finds and never fixes. Send a finding instead."}
+    # Several cycles may share a branch, and then the edit has to suit one.
+    refusals = [
+        hooks.edit_refusal(cycle.key, _binding(cycle), paths, outside, shared=bool(cycle.root.brief.workstreams))
+        for cycle in cycles
+    ]
+    return {"cycle": cycles[0].key, "reason": visible(refusals[0]) if all(refusals) else ""}
+
+
+def _binding(cycle: Cycle) -> Brief:
+    """An agent's own revision widens nothing until a person has approved it."""
+    revision = cycle.revision
+    if REPINNED not in revision.plan_reasons or cycle.stage != "planning":
+        return cycle.brief
+    plans = Decision.objects.filter(request__cycle=cycle, request__kind=kinds.PLAN)
+    approved = set(plans.filter(outcome="approve").values_list("revision", flat=True))
+    approved -= set(plans.filter(outcome="revoke").values_list("revision", flat=True))
+    earlier = cycle.revisions.order_by("-number")
+    return next((r for r in earlier if r.pk in approved or REPINNED not in r.plan_reasons), revision).brief
+
+
+def before_stop(actor: Actor, branch: str, tip: str, paths: Sequence[str] | None) -> dict[str, Any]:
+    """`paths` are the files that changed since `since`, which the hook is asked for only if they could matter."""
+    if "writer" not in actor.roles or not (cycles := _on_branch(actor, branch)):
+        return {}
+    cycle, verdict = look(cycles[0], submitter_tip=tip)
+    answer = {"cycle": cycle.key, "reason": visible(hooks.stop_refusal(cycle.key, short(cycle.head), verdict))}
+    if answer["reason"] or verdict.stage in ("planning", "held") or not (ui := cycle.project.conventions.ui):
+        return answer
+    if paths is None:
+        return answer | {"since": cycle.head or cycle.project.target_tip}
+    if unseen := list(filter(Globs(ui).covers, (path for path in paths if path not in cycle.already_dirty))):
+        answer["reason"] = visible(
+            f"You changed what people see ({some(unseen)}), and cycle {cycle.key} has no screenshots of that.\n"
+            f"next: commit, and run `cyclegate submit {cycle.key} --wait`; the gate then says which screens it needs"
+        )
+    return answer

@@ -1,0 +1,41 @@
+"""Which checkout a path is in, and on which branch: read from git's files, since a hook has no time to start git."""
+
+import os
+
+
+class Checkout:
+    def __init__(self, top: str, git_folder: str):
+        self.top, self.git_folder = top, git_folder
+        self.common = os.path.realpath(os.path.join(git_folder, _line(git_folder, "commondir")))
+        # During a rebase HEAD is detached, and the work is still that branch's.
+        heads = (_line(git_folder, name) for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"))
+        self.branch = next((head.partition("refs/heads/")[2] for head in heads if "refs/heads/" in head), "")
+        if self.branch == ".invalid":  # It keeps its refs in a reftable.
+            from .workspace import Workspace
+
+            self.branch = Workspace(top).current_branch()
+
+    @property
+    def fresh_tip(self) -> str:
+        """The branch's commit, unless it has not moved since git last packed its refs."""
+        return _line(self.common, f"refs/heads/{self.branch}")
+
+
+def checkout_of(path: str) -> Checkout | None:
+    """`path` is a real path, and need not exist."""
+    while True:
+        dot_git = os.path.join(path, ".git")
+        if os.path.isfile(os.path.join(dot_git, "HEAD")):
+            return Checkout(path, dot_git)
+        if linked := _line(path, ".git").partition("gitdir: ")[2]:
+            return Checkout(path, os.path.join(path, linked))
+        if path == (path := os.path.dirname(path)):
+            return None
+
+
+def _line(folder: str, name: str) -> str:
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.readline().rstrip(b"\r\n"))
+    except OSError:
+        return ""
