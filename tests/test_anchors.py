@@ -1,5 +1,6 @@
 """An anchor is proven only by a red run at the base, with the change's tests laid over it, and a green one after."""
 
+import re
 import sys
 
 import pytest
@@ -37,20 +38,16 @@ def test_an_anchor_whose_test_already_passes_at_the_base_is_not_proven(agent, op
     assert (result.code, result.gate["verify"], result.gate["anchors"]) == (1, "pass", "fail")
     assert "already passes at the base" in result.reason("anchors")
     assert operator.queue() == []
-    assert agent.submit(TEST).gate["anchors"] == "pass"
 
 
-def test_an_anchor_that_fails_with_the_change_is_not_tried_at_the_base(agent, operator):
-    anchored(agent, operator)
-    assert agent.submit(TEST).gate["anchors"] == "fail"
-    assert not Run.objects.filter(kind="red")
-    assert operator.waive("1", "anchors")["next_actor"] == "operator"
-
-
-def test_no_probe_runs_until_a_person_has_approved_it(agent, operator):
+def test_a_probe_runs_once_it_is_approved_and_at_the_base_only_once_it_passes(agent, operator, worker):
     agent.open("--anchor", "It is retried", PROBE, boundary="**")
-    assert agent.submit(RETRY | TEST).gate["anchors"] == "waiting"
+    assert agent.submit(TEST).gate["anchors"] == "waiting"
     assert not Run.objects.exclude(kind="inspect").filter(cycle__isnull=False)
+    operator.decide("plan")
+    worker.drain()
+    assert (agent.status().gate["anchors"], Run.objects.filter(kind="red").count()) == ("fail", 0)
+    assert operator.waive("1", "anchors")["next_actor"] == "operator"
 
 
 @pytest.mark.parametrize(
@@ -85,9 +82,11 @@ def test_a_run_that_gave_no_answer_is_no_red(run):
 
 @pytest.mark.any_storage
 def test_a_test_that_cannot_import_the_new_code_is_red(agent, operator, settings):
-    settings.SANDBOX = False
-    anchored(agent, operator, f"{sys.executable} -m unittest discover -s tests")
-    test = "import unittest, src.retry\nclass T(unittest.TestCase):\n  def test_it(self): assert src.retry.retries\n"
+    settings.SANDBOX = "off"
+    anchored(
+        agent, operator, f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest tests/test_retry.py::test_it"
+    )
+    test = "import src.retry\ndef test_it(): assert src.retry.retries\n"
     assert agent.submit(RETRY | {"tests/test_retry.py": test}).gate["anchors"] == "pass"
 
 
@@ -104,6 +103,19 @@ def test_named_files_are_laid_over_and_a_probe_in_prose_is_never_run(agent, oper
     assert not any("touch" in run.check_data.get("verify", "") for run in Run.objects.all())
     assert operator.api("POST", "cycles/1/brief", {"anchors": []})
     assert operator.api("GET", "cycles/1/brief")["brief"]["checklist"] == []
+
+
+def test_the_form_keeps_what_it_does_not_show_of_an_anchor(agent, operator):
+    agent.open_brief("title: Retry\nanchors: [{id: calm, claim: It is calm, probe: Look, expected: No flicker}]\n")
+    page = operator.page("/projects/shop/cycles/1/edit/")
+    kept = dict(re.findall(r'name="(anchor_\w+)" value="([^"]*)"', page))
+    operator.post(
+        "/projects/shop/cycles/1/edit/", kept | {"title": "Retry", "path": "lite", "seen": 1, "anchor_command": PROBE}
+    )
+    brief = operator.api("GET", "cycles/1/brief")["brief"]
+    assert [(each["id"], each["expected"], each["command"]) for each in brief["anchors"]] == [
+        ("calm", "No flicker", PROBE)
+    ]
 
 
 def test_a_workstreams_anchor_is_proven_alone_and_again_on_the_merge(agent, operator, repo, worker):

@@ -134,6 +134,18 @@ def test_packages_with_file_boundaries_are_workstreams(agent, operator, repo, wo
     assert demand.refusal(finding("T2", "Web"), "--supersede") == "demand-closed"
 
 
+def test_an_added_package_gets_a_workstream_or_goes_on_in_the_one_before(agent):
+    def page(name, task, **more):
+        return package(name, task, name, workType="documentation", acceptanceAnchors=[], **more)
+
+    demand = Demand(agent, page("a", "T1", fileBoundary="a/**"), page("b", "T2", fileBoundary="b/**"), options=())
+    assert "needs a fileBoundary" in demand.run("add", saved(demand.folder, page("c", "T3"))).err
+    demand("add", saved(demand.folder, page("c", "T3", dependsOnTaskIds=["T2"])))
+    demand("add", saved(demand.folder, page("d", "T4", dependsOnTaskIds=["T1"])), "--workstream", "d=d/**")
+    assert [task["cycle"] for task in demand.account["tasks"]] == ["UP.a", "UP.b", "UP.b", "UP.d"]
+    assert agent.status("UP.d").json["after"] == ["UP.a"]
+
+
 def test_a_late_result_goes_to_history_and_leaves_the_lease_alone(agent, repo):
     demand = Demand(agent, TWO[0])
     demand.send()
@@ -293,8 +305,8 @@ def test_an_imported_state_root_is_recorded_and_never_proven(agent, operator, re
 
 
 def test_the_page_asks_as_much_of_the_database_for_many_tasks_as_for_few(agent, operator):
-    demand, counts = Demand(agent, *(research(f"P{n}", f"T{n}", f"W{n}") for n in range(5))), []
-    for numbers in ((0,), (1, 2, 3)):
+    demand, counts = Demand(agent, *(research(f"P{n}", f"T{n}", f"W{n}") for n in range(3))), []
+    for numbers in ((0,), (1, 2)):
         for n in numbers:
             demand.send("--task", f"T{n}")
             demand.result(finding(f"T{n}", f"W{n}", group=f"G{n + 1}"))

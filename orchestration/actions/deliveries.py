@@ -67,7 +67,7 @@ def prepare(actor: Actor, cycle: Cycle, order: Order) -> list[Delivery]:
 
 def _prepare(actor: Actor, demand: Demand, order: Order) -> list[Delivery]:
     group = demand.groups.filter(key=order.group).first()
-    tasks = [task_named(demand, key) for key in dict.fromkeys(order.tasks)] or _ready(demand, group)
+    tasks = [task_named(demand, key) for key in dict.fromkeys(order.tasks)] or _ready(demand, group, order.later)
     found = {task: made for task in tasks if (made := _prepared(task, group, order.group))}
     if new := [task for task in tasks if task not in found]:
         group = group or _new_group(demand, order, new)
@@ -85,9 +85,10 @@ def _prepared(task: TargetTask, group: DispatchGroup | None, named: str) -> Deli
     return task.deliveries.filter(group=group if named else unsent, version="").first()
 
 
-def _ready(demand: Demand, group: DispatchGroup | None) -> list[TargetTask]:
+def _ready(demand: Demand, group: DispatchGroup | None, later: list[str]) -> list[TargetTask]:
     """One for each free window. If there is none, the first that waits, so that the refusal says why."""
-    waiting = list((group.members if group else demand.tasks).filter(status="pending").select_related("package"))
+    pending = (group.members if group else demand.tasks).filter(status="pending")
+    waiting = list(pending.exclude(key__in=later).select_related("package"))
     if not waiting:
         raise Refused(f"No task of cycle {demand.cycle.key} waits to be sent.", code="nothing-to-dispatch")
     held = dict(leases().filter(project=demand.cycle.project_id).values_list("window", "delivery__task"))
@@ -151,9 +152,7 @@ def _deliver(actor: Actor, demand: Demand, group: DispatchGroup | None, task: Ta
 
 
 def _holder(demand: Demand, window: str) -> WindowLease | None:
-    """The lease of a cycle that has ended holds nothing up."""
-    held = leases().filter(project=demand.cycle.project_id, window=window)
-    return held.exclude(delivery__task__cycle__stage__in=("landed", "cancelled")).first()
+    return leases().filter(project=demand.cycle.project_id, window=window).first()
 
 
 def _lease(demand: Demand, delivery: Delivery) -> None:
@@ -257,6 +256,9 @@ def _add_run(actor: Actor, demand: Demand, delivery: Delivery, send: Send) -> No
         raise Refused(f"The host accepted {delivery.key} already. It is never sent again.", code="already-sent")
     if len(delivery.runs) >= MOST_RUNS:
         raise BadInput(f"{delivery.key} has been tried {MOST_RUNS} times. Send the task in a new group.")
+    others = Delivery.objects.filter(group__demand=demand).values_list("runs", flat=True)
+    if any(run["deliveryRunId"] == send.delivery_run_id for runs in others for run in runs):
+        raise Refused(f"Another delivery has a run {send.delivery_run_id}. Use a new id.", code="delivery-run-conflict")
     task, group = delivery.task, delivery.group
     window = demand.controller if delivery.version else task.window
     lease = WindowLease.objects.filter(delivery=delivery)

@@ -73,7 +73,7 @@ def open_demand(
         raise BadInput("A demand's workstreams are its packages. Give each a fileBoundary.", field="workstreams")
     names = _division(packages)
     said = {
-        "title": draft.title or one_line(packages[0].summary if len(read) == 1 else packages[0].demand_key),
+        "title": draft.title or some([one_line(each.summary) for each in packages], 1),
         "issue": "\n\n".join(filter(None, [draft.issue, *map(terms.issue_text, packages)])),
         "anchors": [
             *(draft.anchors or []),

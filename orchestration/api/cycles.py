@@ -63,6 +63,13 @@ class ReviseIn(DraftIn):
 class OpenIn(DraftIn, Opening):
     already_dirty: dict[str, str] = Field({}, description="Uncommitted files at opening, each with its `mode:blob`.")
 
+    def opening(self) -> dict[str, Any]:
+        """The arguments of `open_cycle`."""
+        given = parse(Opening, self.merged(set(Opening.model_fields)))
+        draft = parse(Draft, given.model_dump(include=set(Draft.model_fields)))
+        placed = {"key": given.id, "branch": given.branch, "after": given.after}
+        return {"draft": draft, **placed, "already_dirty": self.already_dirty, "from_issue": self.from_issue}
+
 
 class SubmissionIn(Strict):
     commit: str = Field("", description="A commit id or branch. By default, the tip of the cycle's branch.")
@@ -136,17 +143,7 @@ def list_cycles(
 @router.post("/cycles", response=CycleOut)
 def open_cycle(request: Call, data: OpenIn, project: str = "") -> Any:
     """Open a cycle. What is not given comes from the project's conventions."""
-    given = parse(Opening, data.merged(set(Opening.model_fields)))
-    cycle = briefs.open_cycle(
-        request.auth,
-        access.project(request.auth, project),
-        parse(Draft, given.model_dump(include=set(Draft.model_fields))),
-        key=given.id,
-        branch=given.branch,
-        after=given.after,
-        already_dirty=data.already_dirty,
-        from_issue=data.from_issue,
-    )
+    cycle = briefs.open_cycle(request.auth, access.project(request.auth, project), **data.opening())
     return status(request, cycle.key, cycle.project.slug)
 
 

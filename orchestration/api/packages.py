@@ -9,17 +9,16 @@ from pydantic import BaseModel, Field
 from orchestration.actions import deliveries, packages, results
 from orchestration.formats.wakeflow import returns
 from orchestration.formats.wakeflow.alignment import Plan, misaligned
-from orchestration.formats.wakeflow.base import Document, listed, read_json, shaped
+from orchestration.formats.wakeflow.base import Document, listed, read_json, shaped, without_threads
 from orchestration.formats.wakeflow.transport import Report
 from orchestration.models import Delivery, Demand, RecordedDemand
 from orchestration.queries import access
 from orchestration.queries import packages as queries
 from orchestration.queries.anchors import proofs
-from orchestration.rules.brief import Draft
-from orchestration.rules.conventions import Strict, parse
+from orchestration.rules.conventions import Strict
 
 from .auth import Call
-from .cycles import OpenIn, Opening, SubmissionIn, status
+from .cycles import OpenIn, SubmissionIn, status
 from .schemas import CycleOut, Items, Number, PageSize
 
 router = Router(tags=["packages"])
@@ -112,19 +111,8 @@ def _delivery(delivery: Delivery) -> Document:
 @router.post("/demands", response=CycleOut)
 def open_demand(request: Call, data: DemandIn, project: str = "") -> Any:
     """Open a cycle from task packages. Its id is the demand's key, unless one is given."""
-    given = parse(Opening, data.merged(set(Opening.model_fields)))
-    cycle = packages.open_demand(
-        request.auth,
-        access.project(request.auth, project),
-        data.packages,
-        parse(Draft, given.model_dump(include=set(Draft.model_fields))),
-        data.controller or "controller",
-        key=given.id,
-        branch=given.branch,
-        after=given.after,
-        already_dirty=data.already_dirty,
-        from_issue=data.from_issue,
-    )
+    where, controller = access.project(request.auth, project), data.controller or "controller"
+    cycle = packages.open_demand(request.auth, where, data.packages, controller=controller, **data.opening())
     return status(request, cycle.key, cycle.project.slug)
 
 
@@ -172,8 +160,8 @@ def record_delivery(request: Call, id: str, data: SendIn, project: str = "") -> 
 @router.post("/cycles/{id}/demand/results", response=Document)
 def record_result(request: Call, id: str, data: ResultIn, project: str = "") -> Any:
     """Record a result envelope, and submit the commit that it names. A refusal lists its `reasons`."""
-    passed = {"claimed_exit": data.exit_code, "left_uncommitted": data.uncommitted, "submitter_tip": data.tip}
-    passed |= data.model_dump(include={"branch", "report", "fixed"})
+    passed: Document = {"claimed_exit": data.exit_code, "left_uncommitted": data.uncommitted, "submitter_tip": data.tip}
+    passed |= {"branch": data.branch, "fixed": data.fixed, "report": without_threads(data.report)}
     offer = results.Offer(data.envelope, passed, data.supersede, tuple(data.located), data.commit)
     result, new = results.record_result(request.auth, access.cycle(request.auth, id, project), offer)
     step = returns.NO_ROUTE if result.history_reason else queries.next_step(result.group, result.task.key)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.formats.status import status_text
-from orchestration.formats.wakeflow.base import Document, Faulty, read_json
+from orchestration.formats.wakeflow.base import Document, Faulty, read_json, without_threads
 from orchestration.formats.wakeflow.package import read_package
 from orchestration.formats.wakeflow.root import Root
 from orchestration.formats.wakeflow.status import account_text
@@ -85,7 +85,7 @@ def dispatch(args: Namespace) -> int:
 
 def review(args: Namespace) -> int:
     api = Api.connected()
-    reason = read_json({"": args.reason}, "reason", state_root.known_threads(state_root.workspace(args.workspace)))[""]
+    reason = without_threads(args.reason, state_root.known_threads(state_root.workspace(args.workspace)))
     said = {name: getattr(args, name) for name in ("task", "decision", "accept_blocked", "seen")}
     return _changed(api, args, api.call("review_result", id=cycle_id(api, args), reason=reason, **said))
 

@@ -12,6 +12,7 @@ from orchestration.formats.wakeflow.brief import cycle_key
 from orchestration.formats.wakeflow.result import Result, cited_path
 from orchestration.git.results import newest
 from orchestration.git.workspace import Workspace
+from orchestration.rules.errors import BadInput
 from orchestration.rules.words import one_line
 
 from . import state_root, work
@@ -40,13 +41,17 @@ def record(api: Api, args: Namespace, given: str | Document, **more: Any) -> Doc
     threads = state_root.known_threads(folder)
     try:
         result = shaped(Result, document := read_json(given, "envelope", threads), "envelope")
-    except Faulty:
+    except Faulty as fault:
+        try:
+            cycle = cycle_id(api, args)
+        except BadInput:  # No cycle can keep it, so its own fault is what there is to say.
+            raise fault from None
         text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-        return dict(api.call("record_result", id=cycle_id(api, args), envelope=without_threads(text, threads)))
+        return dict(api.call("record_result", id=cycle, envelope=without_threads(text, threads)))
     cycle = args.id or cycle_of(result.state_root or "") or cycle_key(result.demand_key or "") or cycle_id(api, args)
     places = [folder, here.path, folder / (result.state_root or "")] if folder else []
     located = [ref for ref in result.evidence_refs if any(_exists(place, cited_path(ref)) for place in places)]
-    offer = {"commit": "", **_work(api, here, cycle, result), **more}
+    offer = {"commit": "", **_work(api, here, cycle, result), **without_threads(more, threads)}
     answer = work.call_with_commit(api, here, "record_result", id=cycle, envelope=document, located=located, **offer)
     state_root.refresh(api, answer["cycle"]["whole"] or answer["cycle"]["id"], folder)
     return answer

@@ -32,6 +32,7 @@ from orchestration.models import (
 )
 from orchestration.rules.errors import NotFound
 from orchestration.rules.roles import Actor
+from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import one_line, some
 
 from . import access
@@ -94,7 +95,8 @@ def state_of(demand: Demand) -> str:
 
 
 def leases() -> QuerySet[WindowLease]:
-    return WindowLease.objects.filter(expires_at__gt=timezone.now())
+    """Those in force. A cycle that has ended holds nothing up."""
+    return WindowLease.objects.filter(expires_at__gt=timezone.now()).exclude(delivery__task__cycle__stage__in=CLOSED)
 
 
 def members_of(group: DispatchGroup) -> list[returns.Member]:

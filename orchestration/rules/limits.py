@@ -52,6 +52,7 @@ LIMITS = {
     "failed_logins_by_address": Limit(200, "in 15 minutes", "Wrong passwords and codes from one network address"),
     "reset_mails": Limit(3, "in 15 minutes", "Links to reset a password, for one email address"),
     "token_requests": Limit(6_000, "a minute", "Requests with one token"),
+    "threads": Limit(200, "thread ids", "A Wakeflow file"),
     "batch": Limit(1_000, "decisions", "A batch"),
 }
 

@@ -111,8 +111,10 @@ def _finite(word: str) -> float:
 
 def without_threads(value: Any, known: Iterable[str] = ()) -> Any:
     """Drops each `threadId`, and masks in all text its value, the `known` ids, and whatever is labelled as one."""
-    found = sorted({each for each in (*known, *thread_ids(value)) if len(each) >= 6}, key=len, reverse=True)
-    require_within("patterns", len(found))
+    own, text = set(thread_ids(value)), json.dumps(value, ensure_ascii=False)
+    require_within("threads", len(own))
+    named = own | {each for each in known if each in text}
+    found = sorted((each for each in named if len(each) >= 6), key=len, reverse=True)
     ids = re.compile("|".join(map(re.escape, found)) or "(?!)")
 
     def cleaned(item: Any) -> Any:

@@ -1,5 +1,6 @@
 """A target's result envelope. Only its structure can be judged here: whether it is true is for the worker to see."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ MOST_COMMITS = 50
 class Result(Shape):
     """Both shapes: the state root's, and the transport folder's."""
 
-    result_id: Id | None = None
+    result_id: str | None = Field(None, max_length=300)
     demand_key: str | None = None
     task_package_id: str | None = None
     dispatch_group: str | None = None
@@ -69,7 +70,8 @@ def said(entry: Document, key: str) -> str:
 
 def cited_path(ref: str) -> str:
     """The file of `tests/a.py::test_b`, `docs/a.md#b` or `src/a.py:12`."""
-    return re.split(r"[#:\n]", ref, maxsplit=1)[0].strip().removeprefix("./")
+    path = re.split(r"[#:\n]", ref, maxsplit=1)[0].strip()
+    return path and posixpath.normpath(path)
 
 
 def judge_result(result: Result, package: Package, contract: str = "") -> Judged:

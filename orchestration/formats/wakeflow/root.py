@@ -33,7 +33,6 @@ class State(Shape):
     demand_key: Id
     title: str = ""
     state: str
-    state_reason: str = ""
     revision: int
     controller_window: str = ""
     target_tasks: list[Task] = []
@@ -85,6 +84,11 @@ class Envelope(Routed):
     delivery_id: str
     source_packet_id: str = ""
     prompt: str = ""
+    preparation_digest: str = ""
+
+    @property
+    def has_digest(self) -> bool:
+        return len(self.preparation_digest) == 64
 
 
 class Run(Routed, Send):
@@ -199,7 +203,7 @@ class Root:
             "leases": [lock.model_dump() for lock in self.all(Lock)],
             "events": [event.model_dump() for event in events],
             "files": self.files(),
-            "faults": self.faults,
+            "faults": list(dict.fromkeys(self.faults)),
         }
 
     def _tasks(self) -> list[Document]:
@@ -242,7 +246,7 @@ class Root:
         packets = {packet.id: self.documents[name] for name, packet in self.read[Packet]}
         for name, envelope in self.read[Envelope]:
             packet = packets.get(envelope.source_packet_id)
-            intact = is_intact(packet, self.documents[name]) if packet else None
+            intact = is_intact(packet, self.documents[name]) if packet and envelope.has_digest else None
             back = envelope.kind == "ControllerReturnEnvelope"
             delivery = _delivery(envelope, back, runs.pop(envelope.delivery_id, []))
             deliveries[envelope.dispatch_group].append(delivery | {"prompt": envelope.prompt, "intact": intact})
