@@ -18,6 +18,7 @@ lint: .venv/synced
 	$(BIN)/lint-imports
 
 bench: .venv/synced
+	.tools/bin/uv sync --frozen --quiet --python .tools/bin/python --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # The CLI reads this description of the REST API. A test fails when it is out of date.

@@ -1,5 +1,4 @@
 import argparse
-import json
 import statistics
 import sys
 import tempfile
@@ -12,8 +11,9 @@ from tests.support.repos import Repository
 from tests.support.server import Server, eventually
 
 from . import diffs
+from .results import keep
 
-PARTS = ("diffs", "diff-memory", "everyday")
+PARTS = ("diffs", "diff-memory", "decisions", "everyday")
 CYCLES = 1_000
 SUBMITTED = 100
 results = []
@@ -137,10 +137,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("--repo", help="a repository to clone and work in (default: 1,800 generated files)")
     parser.add_argument("--gitea", help="a Gitea program to compare the diff page with; --repo must be usurobor/cnos")
+    parser.add_argument("--temporal", help="a Temporal command line program to compare decisions with")
     parser.add_argument("--rounds", type=int, default=5, help="cold loads of each diff on each side (default: 5)")
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; may be repeated")
     args = parser.parse_args()
-    parts = args.only or [part for part in PARTS if args.gitea or part != "diffs"]
+    peers = {"diffs": args.gitea, "decisions": args.temporal}
+    parts = args.only or [part for part in PARTS if peers.get(part, True)]
+    if "decisions" in parts and not args.temporal:
+        parser.error("comparing decisions needs --temporal")
     if "diffs" in parts and not (args.gitea and args.repo):
         parser.error("comparing diffs needs both --gitea and --repo")
     with tempfile.TemporaryDirectory() as folder:
@@ -149,9 +153,13 @@ def main() -> None:
             results.extend(diffs.against_gitea(repo, str(Path(args.gitea).resolve()), args.rounds))
         if "diff-memory" in parts:
             results.extend(diffs.memory())
+        if "decisions" in parts:
+            from .decisions import against_temporal  # It needs the dependency group `bench`.
+
+            results.extend(against_temporal(str(Path(args.temporal).resolve())))
         if "everyday" in parts:
             everyday(Path(folder), repo)
-    Path(__file__).with_name("results.json").write_text(json.dumps(results, indent=2) + "\n")
+    keep(results)
 
 
 main()

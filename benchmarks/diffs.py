@@ -1,6 +1,5 @@
 """The diff page against Gitea's in Chromium, and the server's memory while a very large diff is read."""
 
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from tests.support.repos import Repository
 from tests.support.server import RemoteOperator, Server, eventually
 
 from .gitea import REPOSITORY, Gitea
+from .results import compared
 
 # Commits of usurobor/cnos: 5, 32 and 602 files. Of the last, both sides show the first 100 on one page.
 RANGES = {"small": ("9785bce7", "9d47ab37"), "medium": ("5ec589a1", "feb6508b"), "huge": ("c16dcc9d", "fb527e6c")}
@@ -104,18 +104,8 @@ def against_gitea(repo: Repository, program: str, rounds: int) -> Iterator[dict]
                 ("diff-first-small" if case == "small" else "diff-first", "first"),
                 ("diff-full", "full"),
             ):
-                yield _row(work, case, gitea.name, *([getattr(pair[side], field) for pair in loads] for side in (0, 1)))
-
-
-def _row(work: str, case: str, peer: str, ours: list[float], theirs: list[float]) -> dict:
-    ours_ms, peer_ms = (round(statistics.median(times), 1) for times in (ours, theirs))
-    print(
-        f"{work:<17} {case:<7} {ours_ms:6.0f} ms ({min(ours):.0f}-{max(ours):.0f})   "
-        f"{peer} {peer_ms:6.0f} ms ({min(theirs):.0f}-{max(theirs):.0f})   {peer_ms / ours_ms:4.1f}x   "
-        f"goal {GOALS[work]}x{'' if peer_ms >= ours_ms * GOALS[work] else '   MISSED'}",
-        flush=True,
-    )
-    return {"work": work, "case": case, "peer": peer, "ours_ms": ours_ms, "peer_ms": peer_ms}
+                sides = ([getattr(pair[side], field) for pair in loads] for side in (0, 1))
+                yield compared(work, case, gitea.name, *sides, GOALS[work])
 
 
 def memory() -> Iterator[dict]:

@@ -1,8 +1,11 @@
 """The project's rule for who decides, and the first of two approvals."""
 
+import json
+
+from django.db import connection
 from django.db.models import QuerySet
 
-from orchestration.models import Approval, Membership, Project, Request
+from orchestration.models import Approval, Project, Request
 from orchestration.queries import members
 from orchestration.rules import kinds
 from orchestration.rules.errors import Forbidden, Refused
@@ -14,8 +17,10 @@ from .base import record
 
 
 def roles_of(actor: Actor) -> dict[int, list[str]]:
-    """By project."""
-    return dict(Membership.objects.filter(user=actor.user_id or 0).values_list("project", "roles"))
+    """By project. Plain SQL, since every decision asks."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT project_id, roles FROM orchestration_membership WHERE user_id = %s", [actor.user_id])
+        return {project: json.loads(roles) for project, roles in cursor.fetchall()}
 
 
 def require_may_decide(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> None:

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from celery import current_app
-from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration.models import ChainHead, Cycle, Event, Project, Request
@@ -13,14 +13,20 @@ from orchestration.rules.roles import CYCLEGATE, Actor
 
 log = logging.getLogger(__name__)
 
+# Every action runs these. They are plain SQL, since building each would cost ten times as much as running it.
+LOCK = "UPDATE orchestration_chainhead SET number = number"
+READ_HEAD = "SELECT number, hash FROM orchestration_chainhead"
+MOVE_HEAD = "UPDATE orchestration_chainhead SET number = %s, hash = %s"
+
 
 @contextmanager
 def writing() -> Iterator[None]:
     """One writer at a time, on SQLite and PostgreSQL alike. Never run git, a command or SMTP inside."""
-    with transaction.atomic():
-        if not ChainHead.objects.update(number=F("number")):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(LOCK)
+        if not cursor.rowcount:
             ChainHead.objects.bulk_create([ChainHead(pk=1)], ignore_conflicts=True)
-            ChainHead.objects.update(number=F("number"))
+            cursor.execute(LOCK)
         yield
 
 
@@ -42,13 +48,15 @@ def event_for(actor: Actor, kind: str, text: str, about: Cycle | Project | None 
 
 def append(events: Sequence[Event]) -> None:
     """Number and chain them. The caller holds the write lock."""
-    head = ChainHead.objects.get()
-    for event in events:
-        event.number, event.previous = head.number + 1, head.hash
-        event.hash = event.computed_hash()
-        head.number, head.hash = event.number, event.hash
-    Event.objects.bulk_create(events)
-    ChainHead.objects.update(number=head.number, hash=head.hash)
+    with connection.cursor() as cursor:
+        cursor.execute(READ_HEAD)
+        number, last = cursor.fetchone()
+        for event in events:
+            event.number, event.previous = number + 1, last
+            event.hash = event.computed_hash()
+            number, last = event.number, event.hash
+        Event.objects.bulk_create(events)
+        cursor.execute(MOVE_HEAD, [number, last])
 
 
 def withdraw(requests: QuerySet[Request]) -> None:

@@ -23,6 +23,11 @@ from .settle import settle
 from .target import follow
 
 HALF = "Your approval is recorded. Nothing is approved until a second person gives theirs."
+# All that a decision without effects reads. Loading the rest would take as long as deciding.
+PLAIN_FIELDS = (
+    *("kind", "subject", "state", "options", "detail", "pleas", "strays", "inspection"),
+    *("project__slug", "project__approval_rules", "cycle__project", "cycle__current_revision"),
+)
 
 
 class Outcome(NamedTuple):
@@ -35,7 +40,7 @@ def decide(actor: Actor, answers: Sequence[Answer], *, batch: bool = False) -> l
     """One transaction for all, and an outcome for each: a row that is refused does not stop the others."""
     actor.require_person("decide")
     require_within("batch", len(answers))
-    asked = access.requests(actor).filter(pk__in=[answer.request for answer in answers])
+    asked = access.requests(actor).filter(pk__in=[answer.request for answer in answers]).only(*PLAIN_FIELDS)
     with writing():
         found = {request.pk: request for request in asked}
         accepting = {request.cycle_id for request in found.values() if request.kind == kinds.ACCEPT}
@@ -88,7 +93,9 @@ class _Sitting:
         approvals.require_may_decide(actor, request.project, request.kind, self.roles)
         effects = EFFECTS.get(request.kind, Effects())
         plain = not any(effects) and not request.about.moves_gate
-        cycle = self._as_it_stands(request, plain)
+        if self.stale or not plain:
+            request = self._as_it_stands(request.pk)
+        cycle, self.stale = request.cycle, self.stale or not plain
         commented = bool(cycle and request.kind == kinds.ACCEPT and findings.drafts_of(actor, cycle))
         _check(request, answer, self.batch, commented)
         now, also_by = Deciding(actor, request, cycle, answer), ""
@@ -111,17 +118,16 @@ class _Sitting:
             _carry_out(now, effects, decision)
         return Outcome(request.pk)
 
-    def _as_it_stands(self, request: Request, plain: bool) -> Cycle | None:
-        if not plain:
-            self._flush()
-            if request.cycle_id:
-                request.cycle = access.whole_cycles().get(pk=request.cycle_id)
-            if request.cycle and request.kind == kinds.ACCEPT and request.state == Request.State.OPEN:
-                settle(request.cycle)
-            self.stale = True
-        if self.stale:
-            request.refresh_from_db(fields=["state", "subject", "detail"])
-        return request.cycle
+    def _as_it_stands(self, number: int) -> Request:
+        self._flush()
+        request = access.requests(self.actor).select_related(None).select_related("inspection").get(pk=number)
+        if request.cycle_id:
+            request.cycle = cycle = access.whole_cycles().get(pk=request.cycle_id)
+            request.project = cycle.project
+            if request.kind == kinds.ACCEPT and request.state == Request.State.OPEN:
+                settle(cycle)
+                request.refresh_from_db(fields=["state"])
+        return request
 
 
 def _carry_out(now: Deciding, effects: Effects, decision: Decision) -> None:

@@ -70,8 +70,11 @@ def settle(cycle: Cycle) -> Verdict:
                 break
     for voided in ledger.follow(cycle, verdict):
         settle(voided)
-    stacked = whole_cycles().filter(parents__in=(cycle.pk, root.pk), landed="").exclude(whole=root).distinct()
-    for child in stacked:
+    # Most cycles have none, and building the wide query takes longer than asking that.
+    stacked = Cycle.parents.through.objects.filter(to_cycle__in=(cycle.pk, root.pk)).values_list(
+        "from_cycle", flat=True
+    )
+    for child in whole_cycles().filter(pk__in=stacked, landed="").exclude(whole=root) if stacked else []:
         settle(child)
     return verdict
 

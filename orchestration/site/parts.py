@@ -58,6 +58,7 @@ def web() -> None:
 
     front = Front()
     get_resolver().check()  # Loads the views now, and not during someone's first request.
+    gc.freeze()  # What is loaded stays, and a full collection that walked it would stall a request.
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -26,7 +26,9 @@ def show(request: Visit, slug: str) -> HttpResponse:
                 actions.set_roles(request.actor, project, roles)
             else:
                 rules = {
-                    kind: parse(Rule, {"role": form.get(f"role-{kind}"), "people": number(form.get(f"people-{kind}"))})
+                    kind: parse(
+                        Rule, {"role": form.get(f"role-{kind}", ""), "people": number(form.get(f"people-{kind}", "1"))}
+                    )
                     for kind in KINDS
                 }
                 actions.set_policy(request.actor, project, rules)
