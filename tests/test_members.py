@@ -65,7 +65,7 @@ def test_the_rule_for_a_contract_row_holds_at_the_desk_too(agent, operator):
     require(operator, escalation={"role": "contract_owner"})
     agent.open()
     operator.api("POST", "cycles/1/escalations", {"axis": "language", "question": "Go?"})
-    pin = ("POST", "/api/v1/cycles/1/rows", {"axis": "language", "value": "Go"})
+    pin = ("POST", "/api/v1/cycles/1/rows", {"axis": "language", "value": "Go", "reason": "It is Go"})
     assert (operator.send(*pin).status_code, owner.send(*pin).status_code) == (403, 200)
 
 

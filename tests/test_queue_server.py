@@ -56,7 +56,9 @@ def test_twenty_mixed_requests_are_cleared_by_keyboard_in_one_submit(new_server,
                     wanted[request["id"]] = ("revise", "", "Name it well", "")
                 elif request["kind"] == "question" and request["id"] % 4 < 2:
                     keys.press("R")
-                    keys.type(f"No {place}\tDo {place}")
+                    keys.type(f"No {place}")
+                    keys.press("Tab")
+                    keys.type(f"Do {place}")
                     wanted[request["id"]] = ("reject", "", f"No {place}", f"Do {place}")
                 else:
                     keys.press("A")

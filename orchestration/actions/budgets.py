@@ -2,11 +2,12 @@
 
 from django.db.models import Max
 
-from orchestration.models import AgentRun, Assignment, Cycle
+from orchestration.models import AgentRun, Assignment, Cycle, Request
 from orchestration.queries.runner import family, spent, spent_of_budget
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
-from orchestration.rules.roles import CYCLEGATE
+from orchestration.rules.errors import Refused
+from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.runner import Budget
 
 from .answers import Deciding
@@ -35,7 +36,18 @@ def _newest(root: Cycle) -> int:
 def grant_or_halt(deciding: Deciding) -> None:
     root = deciding.cycle
     assert root
+    before = Assignment.objects.filter(family(root)).values_list("pk", "budget_after", "halted")
+    deciding.request.detail |= {"before": list(before), "newest": _newest(root)}
+    deciding.request.save(update_fields=["detail"])
     if deciding.approves:
         Assignment.objects.filter(cycle=root).update(budget_after=_newest(root))
     else:
         Assignment.objects.filter(family(root)).update(halted=f"{deciding.actor.name} gave it no more budget")
+
+
+def take_back(actor: Actor, request: Request) -> None:
+    assert request.cycle
+    if _newest(request.cycle) != request.detail["newest"]:
+        raise Refused("An agent has run since this decision, so it stands. Stop the agents on the cycle's page.")
+    for pk, budget_after, halted in request.detail["before"]:
+        Assignment.objects.filter(pk=pk).update(budget_after=budget_after, halted=halted)

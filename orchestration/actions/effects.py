@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import budgets, designs, gate_effects, returns, workflows
+from . import budgets, designs, gate_effects, permissions, returns, workflows
 from .answers import Deciding
 
 
@@ -29,7 +29,8 @@ EFFECTS = {
     kinds.ESCALATION: Effects(
         check=gate_effects.require_value, after=gate_effects.pin_row, undo=gate_effects.unpin_row
     ),
-    kinds.BUDGET: Effects(after=budgets.grant_or_halt),
+    kinds.BUDGET: Effects(after=budgets.grant_or_halt, undo=budgets.take_back),
+    kinds.PERMISSION: Effects(undo=permissions.require_unused),
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
     kinds.RECORD: Effects(after=workflows.hold_to_answer, undo=workflows.require_unwritten),

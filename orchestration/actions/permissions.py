@@ -9,7 +9,7 @@ from django.utils import timezone
 from orchestration.models import Cycle, Project, Request
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
-from orchestration.rules.errors import BadInput
+from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line
@@ -34,7 +34,7 @@ def ask(actor: Actor, project: Project, cycle: Cycle | None, tool: str, given: d
             require_open(Cycle.objects.get(pk=cycle.pk))
         recent = timezone.now() - UNUSED_FOR
         answered = project.requests.filter(key=f"permission:{subject}", decisions__created_at__gt=recent)
-        for request in answered.filter(state=Request.State.DECIDED).order_by("id"):
+        for request in answered.filter(state=Request.State.DECIDED).exclude(decisions__outcome="revoke").order_by("id"):
             if request.detail.setdefault("used_by", use) == use:
                 request.save(update_fields=["detail"])
                 return request
@@ -45,3 +45,8 @@ def ask(actor: Actor, project: Project, cycle: Cycle | None, tool: str, given: d
         if new:
             record(actor, "request.opened", f"asked to use {request.text}", cycle or project, request=request.pk)
     return request
+
+
+def require_unused(actor: Actor, request: Request) -> None:
+    if "used_by" in request.detail:
+        raise Refused("The agent has acted on this answer, so it stands.")

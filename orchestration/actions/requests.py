@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from orchestration.models import Cycle, Decision, Project, Request
 from orchestration.queries import access
@@ -21,6 +22,8 @@ from .effects import EFFECTS, Effects
 from .questions import MOST_OPTIONS
 from .settle import settle
 from .target import follow
+
+committed = Signal()  # Decisions are on disk. Whoever waits in this process need not be found by polling.
 
 HALF = "Your approval is recorded. Nothing is approved until a second person gives theirs."
 # All that a decision without effects reads. Loading the rest would take as long as deciding.
@@ -76,6 +79,7 @@ class _Sitting:
             except Problem as problem:
                 outcomes.append(Outcome(answer.request, problem.message))
         self._flush()
+        transaction.on_commit(lambda: committed.send(None))
         return outcomes
 
     def _flush(self) -> None:
@@ -92,7 +96,7 @@ class _Sitting:
         self.heard.add(request.pk)
         approvals.require_may_decide(actor, request.project, request.kind, self.roles)
         effects = EFFECTS.get(request.kind, Effects())
-        plain = not any(effects) and not request.about.moves_gate
+        plain = not (effects.check or effects.before or effects.after or request.about.moves_gate)
         if self.stale or not plain:
             request = self._as_it_stands(request.pk)
         cycle, self.stale = request.cycle, self.stale or not plain

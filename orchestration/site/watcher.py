@@ -6,10 +6,11 @@ import logging
 from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import DatabaseError, connection
 
+from orchestration.actions.requests import committed
 from orchestration.models import Event, Token
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Watcher:
         self._poked = asyncio.Event()
         self._thread = ThreadPoolExecutor(1, "watcher")
         self._task: asyncio.Task[None] | None = None
+        committed.connect(self._look_now)
 
     def poke(self) -> None:
         self._poked.set()
@@ -68,23 +70,33 @@ class Watcher:
     async def _poll(self) -> None:
         while self._waiters:
             self._poked.clear()
-            events, live = await asyncio.get_running_loop().run_in_executor(self._thread, self._read)
-            for event in events:
-                self._recent.append((event.number, topics := _topics(event)))
-                self._cursor = event.number
-                for topic in list(self._waiters) if event.kind == "project.removed" else topics:
-                    for future, (after, token) in self._waiters.get(topic, {}).items():
-                        if event.number > after and not future.done():
-                            future.set_result(event if event.kind == "request.decided" and token in live else None)
+            self._wake(*await asyncio.get_running_loop().run_in_executor(self._thread, self._read))
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._poked.wait()
 
-    def _read(self) -> tuple[list[Event], set[int]]:
-        """The new events, and which tokens are live among those that wait for them."""
+    def _look_now(self, **signal: Any) -> None:
+        """In the thread that decided, so that the agent hears before the person's page is even built."""
+        if self._waiters and self._task:
+            self._task.get_loop().call_soon_threadsafe(self._wake, *self._read())
+
+    def _wake(self, since: int, events: list[Event], live: set[int]) -> None:
+        for event in events:
+            if not since <= self._cursor < event.number:  # Another thread's read came first.
+                continue
+            self._recent.append((event.number, topics := _topics(event)))
+            self._cursor = event.number
+            for topic in list(self._waiters) if event.kind == "project.removed" else topics:
+                for future, (after, token) in self._waiters.get(topic, {}).items():
+                    if event.number > after and not future.done():
+                        future.set_result(event if event.kind == "request.decided" and token in live else None)
+
+    def _read(self) -> tuple[int, list[Event], set[int]]:
+        """Where it read from, the events since, and which tokens are live among those that wait for them."""
+        since = self._cursor
         try:
             with connection.cursor() as cursor:
-                cursor.execute(NEW_EVENTS, [self._cursor])
+                cursor.execute(NEW_EVENTS, [since])
                 events = [
                     Event(
                         number=n, kind=kind, actor=by, project_id=project, cycle_id=cycle, data=json.loads(data or "{}")
@@ -94,11 +106,11 @@ class Watcher:
             # Copied, since the event loop goes on meanwhile. A waiter that is missed here asks the view again.
             waiters = (self._waiters.get(f"request:{event.data.get('request')}", {}).copy() for event in events)
             tokens = {waiter.token for each in waiters for waiter in each.values() if waiter.token}
-            return events, set(Token.live().filter(pk__in=tokens).values_list("pk", flat=True) if tokens else ())
+            return since, events, set(Token.live().filter(pk__in=tokens).values_list("pk", flat=True) if tokens else ())
         except DatabaseError as error:
             log.debug("The database did not answer: %s", error)
             connection.close()
-            return [], set()
+            return since, [], set()
 
 
 def _topics(event: Event) -> set[str]:

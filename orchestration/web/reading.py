@@ -14,6 +14,7 @@ from .pages import Visit, page
 
 MANUAL = (
     "cycles",
+    "queue",
     "diffs",
     "contracts",
     "drift",
