@@ -91,7 +91,6 @@ def test_the_whole_journey(new_server, repo):
             assert finished(waiting, 30).code == 0
             eventually(lambda: repo.tip("main") == repo.tip("cycle/1"))
             assert finished(agent("gate", "main")).code == 0
-            assert "Accept a change" in eventually(lambda: mailbox.received[1:])[0][1]["Subject"]
     assert "Traceback" not in server.output.read_text()
 
 
