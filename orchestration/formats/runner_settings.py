@@ -100,6 +100,7 @@ def _codex(place: Place) -> list[str]:
         "args": ["mcp"],
         "env_vars": PASSED_ON,
         "enabled": place.job not in WITHOUT_TOOLS,
+        "required": place.job not in WITHOUT_TOOLS,  # Otherwise the turn begins before the tools are there.
         "startup_timeout_sec": 30,
         "tool_timeout_sec": 120,
         "default_tools_approval_mode": "approve",
@@ -108,7 +109,7 @@ def _codex(place: Place) -> list[str]:
     for key, value in server.items():
         words += ["--config", f"mcp_servers.cyclegate.{key}={json.dumps(value, ensure_ascii=False)}"]
     sandbox = "workspace-write" if place.job == "writer" else "read-only"
-    return [*words, "--sandbox", sandbox, "--skip-git-repo-check"]
+    return [*words, "--config", 'approval_policy="never"', "--sandbox", sandbox, "--skip-git-repo-check"]
 
 
 class Settings(Strict):
