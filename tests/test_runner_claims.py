@@ -14,7 +14,7 @@ from orchestration.rules.errors import Problem
 
 from .support.inline import Agent
 from .support.runner import GOOD, activity, runs
-from .support.stories import report
+from .support.stories import judge, report, role
 
 URL = "http://127.0.0.1:8470"
 
@@ -95,6 +95,8 @@ def test_a_reviewer_s_token_sees_nothing_of_the_writer_s_run(operator, repo, tok
     writer = Agent(repo, run["token"])
     assert writer.submit(GOOD, *report(repo)).reason("review") == "with the reviewer"
     assert runner.claim() is None
+    assert "writer is still at work" in judge(role(operator, repo, "reviewer"), "--approve").err
+    Token.objects.filter(roles=["reviewer"]).delete()
     runner.report(run, ending="delivered")
     reviewer = Agent(repo, runner.claim()["token"])
     assert writer.run("status", "1").code == 2 and "+x = 1" in reviewer.run("diff", "1").out

@@ -15,7 +15,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.failures import TRANSPORT
 from orchestration.rules.limits import limit, setting_name
 from orchestration.rules.roles import AGENT, CYCLEGATE, Actor
-from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn
+from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn, waits_on_others
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count
 
@@ -36,7 +36,7 @@ class Claim:
             return
         for cycle in self._candidates():
             verdict = verdict_for(cycle)
-            self.soon |= verdict.stage == "checking" and verdict.actor != "operator" and not _waits_on_parent(verdict)
+            self.soon |= verdict.stage == "checking" and verdict.actor != "operator" and not waits_on_others(verdict)
             job = turn(verdict)
             if not self.runner.offers(job) or (job == "writer" and cycle.brief.workstreams):
                 continue
@@ -69,6 +69,8 @@ class Claim:
             Q(revision__cycle=OuterRef("pk")) | Q(revision__cycle__whole=OuterRef("pk")), role="writer"
         )
         found = self._cycles().filter(~Exists(submitted), ~Exists(taken), whole=None, assignment=None)
+        # Task packages are sent out by their controller.
+        found = found.exclude(target_tasks__isnull=False).exclude(workstreams__target_tasks__isnull=False)
         found = found.filter(Exists(approved) | ~Q(opened_by__endswith=AGENT))
         return found if self.runner.offers("writer") else found.none()
 
@@ -128,11 +130,6 @@ def claim(actor: Actor, runner: Runner, holding: Collection[int], branches: Coll
             agent_runs.end(run, "interrupted", "the runner does not know of this run")
         found.look()
     return found
-
-
-def _waits_on_parent(verdict: Verdict) -> bool:
-    parents = verdict.get("dependencies")
-    return parents is not None and not parents.through
 
 
 def _branches_of_parts(cycle: Cycle) -> list[str]:

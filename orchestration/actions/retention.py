@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.models import LogChunk, Project, Run
+from orchestration.models import Activity, LogChunk, Project, Run
 from orchestration.models.copies import FOLDER as PACKS
 from orchestration.models.copies import SharedStore
 from orchestration.queries import files
@@ -31,6 +31,8 @@ def tidy() -> None:
         ended = old.filter(Q(cycle=None) | Q(cycle__stage__in=CLOSED), pk__in=LogChunk.objects.values("run"))
         for run in ended.only("pk").iterator():
             _expire(run)
+        over = Q(run__cycle=None) | Q(run__cycle__stage__in=CLOSED)
+        Activity.objects.filter(over, run__ended_at__lt=now - timedelta(days=settings.KEEP_LOGS_DAYS)).delete()
     live = Run.objects.filter(pk__in=LogChunk.objects.filter(file="").values("run"), lease_until=None)
     for run in live.filter(finished_at__lt=now - FOLLOWED_FOR).select_related("project").iterator():
         _move_log(run)

@@ -8,6 +8,7 @@ from orchestration.models import Cycle, Review
 from orchestration.queries import reviews
 from orchestration.queries.gate import verdict_for
 from orchestration.queries.judgements import writers_of
+from orchestration.queries.runner import require_no_writer
 from orchestration.rules.contract import full_name
 from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, Forbidden, Refused
@@ -47,6 +48,7 @@ def review(actor: Actor, cycle: Cycle, given: Given) -> Review:
         raise BadInput("A finding says what was observed. Give each its text.", field="findings")
     located = [findings.located(actor, cycle, comment) for comment in given.findings]
     with changing(cycle) as cycle:
+        require_no_writer(actor, cycle)
         if actor.token_id in writers_of(cycle):
             raise Forbidden("This token submitted the work, so it cannot review it. A reviewer needs its own token.")
         if not reviews.subject(cycle):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from orchestration.formats.screen_verdicts import PageVerdict, no_verdict, read_verdicts
 from orchestration.models import Cycle, Project, ScreenVerdict, Shot
+from orchestration.queries.runner import require_no_writer
 from orchestration.queries.screens import Sheet
 from orchestration.rules.errors import Forbidden, NotFound, Refused
 from orchestration.rules.limits import require_within
@@ -56,6 +57,7 @@ def judge(actor: Actor, cycle: Cycle, subject: str, lines: str, *, pass_rest: bo
     given = read_verdicts(lines)
     with changing(cycle) as cycle:
         sheet = _as_shown(cycle, subject)
+        require_no_writer(actor, cycle)
         if actor.token_id in sheet.writers:
             raise Forbidden("This token submitted the work, so it cannot judge it. A judge needs its own token.")
         named = {each.page for each in given}

@@ -54,7 +54,7 @@ def sign_on(request: Call, data: RunnerIn) -> Any:
     """Announce a runner, and the names of its agents. It needs a token with the role `runner`."""
     agents = {str(job): offers for job, offers in data.agents.items()}
     made = runner.sign_on(request.auth, data.machine, agents, data.only, data.jobs, data.retry_seconds)
-    return {"id": made.pk, "project": made.project.slug}
+    return {"id": made.pk, "project": made.project.slug, "only": made.only}
 
 
 @router.delete("/runners/{id}", response=Document)

@@ -97,7 +97,7 @@ class Runner:
         offers = {job: [self.agents[name].offer(name).model_dump() for name in names] for job, names in team.items()}
         about = {"only": self.args.cycles, "jobs": settings.jobs, "retry_seconds": settings.retry_seconds}
         answer = self.api.call("sign_on", machine=socket.gethostname(), agents=offers, **about)
-        self.id = answer["id"]
+        self.id, self.only = answer["id"], answer["only"]
         roles = "; ".join(f"{job.replace('_', ' ')}: {', '.join(names)}" for job, names in team.items())
         self.tell("ready", f"running for {answer['project']} ({roles})", **answer)
 
@@ -112,7 +112,8 @@ class Runner:
                 if claim["run"]:
                     continue
                 state = self.api.call("list_runners")
-                waits = {f"cycle {each['cycle']} is held up: {each['reason']}" for each in state["held_up"]}
+                ours = (each for each in state["held_up"] if not self.only or each["root"] in self.only)
+                waits = {f"cycle {each['cycle']} is held up: {each['reason']}" for each in ours}
                 waits |= {f"paused by {state['paused_by']}"} if state["paused_by"] else set()
                 for text in sorted(waits - told):
                     self.tell("waiting", text, reason=text)

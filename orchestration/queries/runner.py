@@ -6,6 +6,8 @@ from django.conf import settings
 from django.db.models import Count, Q, QuerySet, Sum
 
 from orchestration.models import AgentRun, Assignment, Cycle, Project, Request, Runner, RunnerPolicy
+from orchestration.rules.errors import Refused
+from orchestration.rules.roles import Actor
 from orchestration.rules.runner import Spend
 
 
@@ -46,6 +48,12 @@ def will_start(cycle: Cycle, job: str) -> bool:
     return free.exists() and any(not only or cycle.root.key in only for only in runners.values_list("only", flat=True))
 
 
+def require_no_writer(actor: Actor, cycle: Cycle) -> None:
+    """Whatever token a runner's writer comes by, it cannot judge its own work."""
+    if not actor.is_person and AgentRun.objects.filter(family(cycle), job="writer", ending="").exists():
+        raise Refused(f"The runner's writer is still at work on cycle {cycle.key}. Its judges come after it.")
+
+
 def activity(run: AgentRun, after: int, most: int = 500) -> list[dict[str, Any]]:
     return [dict(line) for line in run.activity.filter(number__gt=after).values("number", "kind", "text")[:most]]
 
@@ -67,7 +75,11 @@ def describe_run(run: AgentRun) -> dict[str, Any]:
 
 def held_up(project: Project) -> QuerySet[Assignment]:
     found = Assignment.objects.filter(cycle__project=project).exclude(halted="", stuck="")
-    return found.filter(cycle__stage__in=("working", "review")).select_related("cycle__project").order_by("id")
+    return (
+        found.filter(cycle__stage__in=("working", "review"))
+        .select_related("cycle__project", "cycle__whole")
+        .order_by("id")
+    )
 
 
 def describe_runners(project: Project) -> dict[str, Any]:
@@ -79,5 +91,8 @@ def describe_runners(project: Project) -> dict[str, Any]:
         "runners": list(
             project.runners.exclude(state=Runner.State.LEFT).values("id", "name", "state", "agents", "seen_at")
         ),
-        "held_up": [{"cycle": each.cycle.key, "reason": each.halted or each.stuck} for each in held_up(project)],
+        "held_up": [
+            {"cycle": each.cycle.key, "root": each.cycle.root.key, "reason": each.halted or each.stuck}
+            for each in held_up(project)
+        ],
     }

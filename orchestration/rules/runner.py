@@ -16,7 +16,7 @@ Tokens = Annotated[int, Field(ge=0, le=10**12)]
 Dollars = Annotated[float, Field(ge=0, le=10**9, allow_inf_nan=False)]
 LINE_KINDS = ("prompt", "said", "thought", "tool", "output", "notice", "error", "malformed")
 LONGEST_LINE = 4_000  # characters of one line of activity
-MOST_LINES = 500  # in one report
+MOST_LINES = 250  # in one report
 
 
 class Ending(NamedTuple):
@@ -38,7 +38,7 @@ ENDINGS = {
     "unstarted": Ending("could not start", "fail"),
     "stopped": Ending("stopped", "warn", counts=False),
     "paused": Ending("paused", "warn", counts=False),
-    "interrupted": Ending("runner shut down", "warn", counts=False),
+    "interrupted": Ending("interrupted", "warn"),
     "overtaken": Ending("overtaken", "warn"),
     "budget": Ending("over budget", "warn", counts=False),
 }
@@ -98,10 +98,13 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${amount:.4f}"
 
 
+def waits_on_others(verdict: Verdict) -> bool:
+    return any(r.key == "dependencies" and not r.through for r in verdict.requirements)
+
+
 def turn(verdict: Verdict) -> str:
     """The role that a runner may start now, if any."""
-    parents = verdict.get("dependencies")
-    if verdict.stage not in ("working", "review") or (parents and not parents.through):
+    if verdict.stage not in ("working", "review") or waits_on_others(verdict):
         return ""
     return verdict.actor if verdict.actor in ("writer", "reviewer", "visual_judge") else ""
 

@@ -75,7 +75,9 @@ def strip(request: Visit, cycle: Cycle) -> dict[str, Any]:
     due = cycle.stage in ("working", "review") and cycle.next_actor not in ("operator", "coordinator")
     return {
         "running": list(access.agent_runs(request.actor).filter(family(cycle), ending="").order_by("id")),
-        "held_up": [each for each in own if each.halted or each.stuck] if not cycle.landed and not cycle.halt else [],
+        "held_up": [each for each in own if each.halted or each.stuck]
+        if cycle.stage in ("planning", "working", "checking", "review")
+        else [],
         "paused_by": due and policy(cycle.project).paused_by,
         "no_runner": due and not cycle.project.runners.filter(state=Runner.State.UP).exists(),
     }
@@ -95,7 +97,7 @@ def _html(lines: list[dict[str, Any]]) -> SafeString:
 
 def _view(run: AgentRun, most: int) -> dict[str, Any]:
     lines = activity(run, max(0, run.lines - most), most)
-    return {"run": run, "log": _html(lines), "earlier": lines[0]["number"] - 1 if lines else 0}
+    return {"run": run, "log": _html(lines), "earlier": lines[0]["number"] - 1 if lines else run.lines}
 
 
 @page("GET", "POST")
