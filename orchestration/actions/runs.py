@@ -15,7 +15,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, duration, one_line, short
 
-from . import anchors, scheduling
+from . import anchors, scheduling, system, turns
 from .base import record, writing
 from .settle import changing, settle
 
@@ -25,10 +25,10 @@ MOST_LOSSES = 3  # A command that kills its worker every time must not be starte
 
 
 def claim(run_id: int) -> Run | None:
-    """Take a queued run, unless another delivery has, or it must wait its turn at a shared service."""
+    """Take a queued run, unless another delivery has, or it must wait for a shared service or under a limit."""
     with writing():
         run = Run.objects.filter(pk=run_id, state=Run.State.QUEUED).select_related("project", "cycle").first()
-        if run is None or _must_wait(run):
+        if run is None or turns.must_wait(run):
             return None
         now = timezone.now()
         run.state, run.started_at, run.lease, run.lease_until = (
@@ -39,15 +39,15 @@ def claim(run_id: int) -> Run | None:
         )
         run.save()
         if run.kind != Run.Kind.INSPECT:
-            record(CYCLEGATE, "run.started", f"started {_name(run)}", run.cycle or run.project, run=run.pk)
+            event = record(CYCLEGATE, "run.started", f"started {_name(run)}", run.cycle or run.project, run=run.pk)
+            Project.objects.filter(pk=run.project_id).update(last_turn=event.number)
+        system.timed("wait", (now - run.created_at).total_seconds(), kind=run.kind)
         return run
 
 
-def _must_wait(run: Run) -> bool:
-    if not run.shared_services:
-        return False
-    busy = Run.objects.filter(lease_until__gt=timezone.now()).values_list("shared_services", flat=True)
-    return any(set(run.shared_services) & set(services) for services in busy)
+def claim_next() -> Run | None:
+    with writing():
+        return claim(turns.next_check())
 
 
 def _held(run: Run) -> QuerySet[Run]:
@@ -73,9 +73,7 @@ def finish(run: Run, state: str, **observed: Any) -> None:
         Run.objects.filter(pk=run.pk).update(lease_until=None)
         if held:
             _ended(Run.objects.select_related("project").get(pk=run.pk))
-        if run.shared_services:
-            for waiting in Run.objects.filter(state=Run.State.QUEUED).exclude(shared_services=[]).order_by("id"):
-                scheduling.send(waiting)
+        turns.pass_on(run)
 
 
 def _ended(run: Run) -> None:

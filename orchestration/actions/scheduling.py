@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from orchestration.models import Cycle, Project, Run
@@ -19,7 +19,7 @@ from .base import enqueue
 def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
     """Queue what the gate is waiting for, and say whether anything was."""
     if facts is None or facts.halt == "cancelled":
-        cancel(cycle.runs.all(), "the cycle has ended")
+        supersede(cycle, "the cycle has ended")
         return False
     if not facts.commit or facts.unsubmitted_parents or facts.halt or cycle.log_due:
         return False
@@ -28,7 +28,7 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
         return True
     if facts.stale:
         if facts.stale == "brief":
-            cancel(cycle.runs.all(), "the brief changed")
+            supersede(cycle, "the brief changed")
         excused = {*facts.pleaded, *(["accept"] if facts.whole_fails else [])}  # That failure is the merge's.
         if verdict.undispatchable or any(r.blocks and r.key not in excused for r in verdict.requirements):
             return False
@@ -45,7 +45,7 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
 
 
 def inspect(cycle: Cycle) -> None:
-    cancel(cycle.runs.all(), "newer runs took its place")
+    supersede(cycle, "newer runs took its place")
     cycle.inspection = queue(
         cycle.project,
         kind=Run.Kind.INSPECT,
@@ -133,9 +133,19 @@ def queue(project: Project, **fields: Any) -> Run:
 
 
 def send(run: Run) -> None:
-    enqueue(run.kind if run.kind in (Run.Kind.INSPECT, Run.Kind.CAPTURE) else "check", run.pk)
+    enqueue("inspect" if run.kind == Run.Kind.INSPECT else "check", run.pk)
 
 
 def cancel(runs: QuerySet[Run], why: str) -> None:
     """The worker finds out when it next renews its lease. Until it lets go, it still holds any shared service."""
     runs.filter(state__in=ACTIVE).update(state=Run.State.CANCELLED, problem=why, finished_at=timezone.now())
+
+
+def supersede(cycle: Cycle, why: str) -> None:
+    """Cancel a cycle's runs, and with them each comparison on the target that no other cycle waits for."""
+    cancel(cycle.runs.all(), why)
+    comparing = Run.objects.filter(state__in=ACTIVE, project=cycle.project_id, compared__cycle=cycle)
+    for run in comparing:
+        others = run.compared.filter(inspection=F("cycle__inspection"), cycle__landed="").exclude(cycle=cycle)
+        if not run.basis.get("trial") and not others.exclude(cycle__halt="cancelled").exists():
+            cancel(Run.objects.filter(pk=run.pk), why)

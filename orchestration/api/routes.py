@@ -34,6 +34,7 @@ from . import (
     runner,
     runs,
     screens,
+    system,
     workflows,
 )
 from .auth import AgentToken, Session
@@ -71,6 +72,7 @@ for module in (
     reviews,
     requests,
     runs,
+    system,
     commits,
     ledger,
     records,

@@ -9,7 +9,7 @@ SECRET_NAME = re.compile(r"KEY|SECRET|TOKEN|PASS|CREDENTIAL|AUTH|PRIVATE|DSN", r
 URL_PASSWORD = re.compile(r"://(?:[^\s/:@]*:([^\s/@]+)|([^\s/:@]{16,}):?)@")
 # Keys that say what they are: ours, the model providers', GitHub's, AWS's and Slack's.
 KNOWN_KEY = re.compile(
-    r"\b(?:cg_[\w-]{40}|sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[a-z]-[\w-]{10,})"
+    r"\b(?:cg_[\w-]{40}|cgi_[\w-]{16,}|sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|xox[a-z]-[\w-]{10,})"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END|\Z)"
 )
 

@@ -63,9 +63,15 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Heartbeat",
             fields=[
-                ("part", models.CharField(max_length=32, primary_key=True, serialize=False)),
-                ("at", models.DateTimeField()),
+                ("key", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("part", models.CharField(max_length=16)),
+                ("host", models.TextField()),
+                ("pid", models.PositiveIntegerField()),
+                ("threads", models.PositiveIntegerField(default=0)),
+                ("busy", models.PositiveIntegerField(default=0)),
                 ("isolation", models.CharField(blank=True, max_length=8)),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -153,6 +159,8 @@ class Migration(migrations.Migration):
                 ("target_tip", models.CharField(blank=True, max_length=64)),
                 ("last_number", models.PositiveIntegerField(default=0)),
                 ("declined_screens", models.BooleanField(default=False)),
+                ("checks_at_once", models.PositiveIntegerField(null=True)),
+                ("last_turn", models.PositiveBigIntegerField(default=0)),
                 ("is_demo", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -1228,6 +1236,21 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("family", models.CharField(max_length=16)),
+                ("labels", models.CharField(max_length=200)),
+                ("bucket", models.CharField(max_length=8)),
+                ("value", models.FloatField(default=0)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("family", "labels", "bucket"), name="one_tally_a_bucket")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="TargetTask",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -2201,9 +2224,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(
-                condition=models.Q(("state__in", ("queued", "running"))), fields=["state"], name="active_runs"
-            ),
+            index=models.Index(fields=["state", "project"], name="orchestrati_state_a83ccd_idx"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -9,7 +9,7 @@ from .issues import IssueLink
 from .ledger import Dispatch, Mark, Task
 from .members import Membership
 from .notifications import Notice, Notification, Preferences, Webhook
-from .operations import Heartbeat, Publication, Replay
+from .operations import Publication, Replay
 from .packages import (
     Delivery,
     Demand,
@@ -29,6 +29,7 @@ from .reviews import Finding, ItemVerdict, Review, Viewed
 from .runner import Activity, AgentRun, Assignment, Runner, RunnerPolicy
 from .runs import LogChunk, Run
 from .screens import Picture, ScreenVerdict, Shot
+from .system import Heartbeat, Tally
 from .workflows import OpenRow, Workflow
 
 __all__ = [
@@ -90,6 +91,7 @@ __all__ = [
     "Sighting",
     "Stray",
     "Submission",
+    "Tally",
     "TargetResult",
     "TargetTask",
     "Task",

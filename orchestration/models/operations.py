@@ -24,14 +24,6 @@ class Publication(models.Model):
         return cls.objects.filter(due_at__lte=now).exclude(cycle__project__github_paused_until__gt=now)
 
 
-class Heartbeat(models.Model):
-    """When a part of the server was last seen: a worker for checks, or the scheduler's sweep."""
-
-    part = models.CharField(max_length=32, primary_key=True)
-    at = models.DateTimeField()
-    isolation = models.CharField(max_length=8, blank=True)
-
-
 class Replay(models.Model):
     """The answer given to an API call with an Idempotency-Key, so that a retry has no second effect."""
 

@@ -38,6 +38,8 @@ class Project(models.Model):
     target_tip = models.CharField(max_length=64, blank=True)
     last_number = models.PositiveIntegerField(default=0)
     declined_screens = models.BooleanField(default=False)
+    checks_at_once = models.PositiveIntegerField(null=True)  # its own limit, over all workers
+    last_turn = models.PositiveBigIntegerField(default=0)  # the event with which its last check started
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

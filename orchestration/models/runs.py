@@ -70,7 +70,7 @@ class Run(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["state"], condition=models.Q(state__in=ACTIVE), name="active_runs"),
+            models.Index(fields=["state", "project"]),
             models.Index(fields=["project", "kind", "commit"]),
         ]
         constraints = [

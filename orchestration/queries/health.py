@@ -9,6 +9,7 @@ from orchestration.models import Heartbeat
 
 PARTS = {"checks": "The worker", "sweep": "The scheduler"}
 SILENCE = timedelta(seconds=20)
+WEAKEST_FIRST = ("none", "files", "full")
 
 
 class Part(NamedTuple):
@@ -19,12 +20,18 @@ class Part(NamedTuple):
     isolation: str
 
 
+def is_recent(seen: datetime) -> bool:
+    return timezone.now() - seen < SILENCE
+
+
 def parts() -> list[Part]:
-    beats = Heartbeat.objects.in_bulk()
-    recent = timezone.now() - SILENCE
-    return [
-        Part(key, name, beat.at > recent, beat.at, beat.isolation)
-        if (beat := beats.get(key))
-        else Part(key, name, False, None, "")
-        for key, name in PARTS.items()
-    ]
+    """A part is up while any of its processes is. Its isolation is the weakest that a check may get."""
+    beats = list(Heartbeat.objects.filter(part__in=PARTS).values_list("part", "at", "isolation"))
+    found = []
+    for key, name in PARTS.items():
+        seen = max((at for part, at, _ in beats if part == key), default=None)
+        offered = {isolation for part, at, isolation in beats if part == key and is_recent(at)}
+        found.append(
+            Part(key, name, bool(offered), seen, next((each for each in WEAKEST_FIRST if each in offered), ""))
+        )
+    return found

@@ -15,7 +15,7 @@ app = Celery("cyclegate", include=["orchestration.workers.tasks"], set_as_curren
 app.set_default()
 app.conf.update(
     task_default_queue="desk",
-    task_routes={"check": {"queue": "checks"}, "capture": {"queue": "checks"}},
+    task_routes={"check": {"queue": "checks"}},
     task_acks_late=True,
     task_reject_on_worker_lost=True,
     task_ignore_result=True,

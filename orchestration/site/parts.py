@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import django
@@ -54,7 +56,8 @@ def web() -> None:
     from django.conf import settings
     from django.urls import get_resolver
 
-    from .asgi import Front
+    from .asgi import THREADS, Front
+    from .system import beating
 
     front = Front()
     get_resolver().check()  # Loads the views now, and not during someone's first request.
@@ -77,24 +80,29 @@ def web() -> None:
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
         timeout_graceful_shutdown=5,
     )
-    Server(config).run(sockets=[socket.socket(fileno=int(os.environ["CYCLEGATE_SOCKET"]))])
+    with beating("web", lambda: {"threads": THREADS, "busy": front.watcher.waiting()}):
+        Server(config).run(sockets=[socket.socket(fileno=int(os.environ["CYCLEGATE_SOCKET"]))])
 
 
-def _worker(queue: str, threads: int) -> None:
+def _worker(queue: str, threads: int, isolation: Callable[[], str] = str) -> None:
     # Threads, since all slow work is a child process with a time limit of its own, and forks would double the memory.
     from .celery import app
+    from .system import as_worker
 
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # Its advice names no option of ours.
     options = ["--queues", queue, "--hostname", f"{queue}@%h", "--pool", "threads", "--concurrency", str(threads)]
-    app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+    with as_worker(queue, threads, isolation):
+        app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
 
 
 def scheduler() -> None:
     from celery import beat
 
     from .celery import app
+    from .system import beating
 
-    beat.Service(app, scheduler_cls=beat.Scheduler).start()
+    with beating("scheduler") if chosen_parts() else nullcontext():  # Otherwise it is a thread of the desk's.
+        beat.Service(app, scheduler_cls=beat.Scheduler).start()
 
 
 def desk() -> None:
@@ -113,25 +121,13 @@ def desk() -> None:
 
 
 def checks() -> None:
-    from contextlib import ExitStack
-
     from celery import signals
     from django.conf import settings
 
-    from orchestration.workers import enclosure, sandbox, sweeps, tasks
+    from orchestration.workers import enclosure, sandbox
 
-    def beat() -> None:
-        sweeps.beat("checks", sandbox.isolation())
-
-    with ExitStack() as stack:
-
-        def ready(**_: object) -> None:
-            beat()
-            stack.enter_context(tasks.every(5, beat))
-
-        signals.worker_ready.connect(ready)
-        signals.worker_shutting_down.connect(lambda **_: enclosure.shutting_down.set(), weak=False)
-        _worker("checks", settings.CHECKS_AT_ONCE)
+    signals.worker_shutting_down.connect(lambda **_: enclosure.shutting_down.set(), weak=False)
+    _worker("checks", settings.CHECKS_AT_ONCE, sandbox.isolation)
 
 
 def tidy() -> None:
@@ -184,6 +180,7 @@ def main() -> None:
     gc.set_threshold(20_000, 20, 20)
     try:
         django.setup()
+        logging.captureWarnings(True)
         gc.freeze()
         PARTS[sys.argv[1]]()
     except OperationalError as error:

@@ -56,6 +56,13 @@ OUTBOUND = os.environ.get("CYCLEGATE_OUTBOUND", "").lower().replace(",", " ").sp
 TRUSTED_PROXIES = os.environ.get("CYCLEGATE_TRUSTED_PROXIES") or "127.0.0.1"
 BROWSER = os.environ.get("CYCLEGATE_BROWSER", "")
 CHECKS_AT_ONCE = whole_number("CYCLEGATE_CHECKS_AT_ONCE", 4)
+CHECKS_PER_PROJECT = (
+    whole_number("CYCLEGATE_CHECKS_PER_PROJECT", 1) if os.environ.get("CYCLEGATE_CHECKS_PER_PROJECT") else None
+)
+LOG_FORMAT = choice("CYCLEGATE_LOG_FORMAT", "text", "json")
+METRICS_TOKEN = os.environ.get("CYCLEGATE_METRICS_TOKEN", "").strip()
+if 0 < len(METRICS_TOKEN) < 16:
+    raise BadInput("CYCLEGATE_METRICS_TOKEN is short enough to guess. Give it 16 characters or more, or unset it.")
 for name in LIMITS:
     limit(name)
 
@@ -132,6 +139,7 @@ INSTALLED_APPS = [
     "orchestration",
 ]
 MIDDLEWARE = [
+    "orchestration.web.system.timing",
     "django.middleware.security.SecurityMiddleware",
     "orchestration.web.middleware.guard",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -205,15 +213,18 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "line": {"()": "orchestration.site.logs.Formatter", "structured": LOG_FORMAT == "json", "secrets": [SECRET_KEY]}
+    },
     "filters": {
         # /healthz answers 503 during every start, and that is no error.
         "quiet": {"()": "django.utils.log.CallbackFilter", "callback": lambda r: getattr(r, "status_code", 0) != 503}
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["quiet"]}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["quiet"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     # A refused request is the client's to read, not the operator's.
     "loggers": {
+        "orchestration": {"level": choice("CYCLEGATE_LOG_LEVEL", "warning", "info").upper()},
         "django": {"level": "ERROR"},
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "CRITICAL"},

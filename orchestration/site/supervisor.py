@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import signal
 import socket
@@ -19,6 +20,9 @@ from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.limits import whole_number
 
 from .home import DEFAULT_PORT, data_home, host, using
+from .logs import log_to_stderr
+
+log = logging.getLogger("supervisor")
 
 PARTS = ("web", "desk", "checks", "scheduler")
 TIDY_SECONDS = 3600
@@ -63,10 +67,7 @@ class Child:
         if self.process and self.process.poll() is not None and self.name == "tidy":
             self.process, self.pause = None, TIDY_SECONDS
         elif self.process and self.process.returncode is not None:
-            print(
-                f"The {self.name} process ended with code {self.process.returncode}. Starting it again.",
-                file=sys.stderr,
-            )
+            log.warning("The %s process ended with code %s. Starting it again.", self.name, self.process.returncode)
             # One that dies straight away is tried less and less often.
             self.pause = 0 if now - self.started > HEALTHY_SECONDS else min(self.pause * 2 or 0.5, 15)
             self.process, self.started = None, now
@@ -104,6 +105,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve() -> int:
     require_recent_git()
+    log_to_stderr()
     home, only = data_home(), chosen_parts()
     names = only or [name for name in PARTS if name != "scheduler"]
     os.environ["CYCLEGATE_HOME"] = str(home)

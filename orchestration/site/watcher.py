@@ -44,6 +44,10 @@ class Watcher:
     def poke(self) -> None:
         self._poked.set()
 
+    def waiting(self) -> int:
+        """Safe to call from another thread."""
+        return sum(map(len, list(self._waiters.values())))
+
     def watch(self, topic: str, after: int, token: int | None = None) -> News:
         """Done once the topic has an event with a number above `after`, even one from before this call.
 

@@ -32,6 +32,7 @@ SECTIONS = {
     "runs": "cycles",
     "mailboxes": "inbox",
     "runner": "projects",
+    "system": "projects",
     "workflows": "records",
     "designs": "records",
     "notifications": "accounts",

@@ -37,6 +37,7 @@ MANUAL = (
     "configuration",
     "deployment",
     "data",
+    "operations",
     "trust",
     "architecture",
     "performance",

@@ -25,6 +25,7 @@ from . import (
     runs,
     screens_setup,
     signin_urls,
+    system,
     workflows,
 )
 
@@ -86,5 +87,7 @@ urlpatterns = [
     path("setup/<code>/", accounts.setup, name="setup"),
     *signin_urls.urlpatterns,
     path("live/", pages.live, name="live"),
+    path("settings/system/", system.show, name="system"),
+    path("metrics", system.metrics, name="metrics"),
     path("healthz", pages.healthz, name="healthz"),
 ]

@@ -6,18 +6,14 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Q
 from django.utils import timezone
 
-from orchestration.actions import outbox, pictures, retention, runner, runs, throttling, triage
+from orchestration.actions import outbox, pictures, retention, runner, runs, system, throttling, triage
 from orchestration.actions.base import enqueue
-from orchestration.models import Cycle, Heartbeat, IssueLink, Project, Publication, Replay
+from orchestration.models import Cycle, IssueLink, Project, Publication, Replay
 from orchestration.rules.verdict import CLOSED
 
 
-def beat(part: str, isolation: str = "") -> None:
-    Heartbeat.objects.update_or_create(part=part, defaults={"at": timezone.now(), "isolation": isolation})
-
-
 def sweep() -> None:
-    beat("sweep")
+    system.beat("sweep", key="sweep")
     now = timezone.now()
     runs.recover()
     runner.notice_lost()
@@ -53,6 +49,7 @@ def follow_targets(*, remote: bool) -> None:
 def tidy() -> None:
     Replay.objects.filter(created_at__lt=timezone.now() - timedelta(days=1)).delete()
     SessionStore.clear_expired()
+    system.forget_silent()
     outbox.tidy()
     throttling.tidy()
     retention.tidy()

@@ -80,24 +80,21 @@ def inspect(run_id: int) -> None:
 
 
 @shared_task(name="check")
-def check(run_id: int) -> None:
+def check(_run_id: int) -> None:
+    """The message only wakes a worker, which then takes the check whose turn it is."""
     if shortage := disk.shortage():  # The run stays queued, and the sweep sends it again.
         log.warning(shortage)
-    elif run := runs.claim(run_id):
+    elif run := runs.claim_next():
         with scratch_folder(run) as scratch:  # Removed after the result is stored, so nobody waits for that.
-            if run.kind == Run.Kind.RED:
-                _carry_out(run, lambda: anchors.at_base(run, Path(scratch)))
-            else:
-                _carry_out(run, lambda: Verification(run, Path(scratch)).carry_out())
+            _carry_out(run, lambda: _checked(run, Path(scratch)))
 
 
-@shared_task(name="capture")
-def capture(run_id: int) -> None:
-    from .capture import capture  # It brings NumPy, which a worker without screens never needs.
+def _checked(run: Run, scratch: Path) -> tuple[str, dict[str, Any]]:
+    if run.kind == Run.Kind.CAPTURE:
+        from .capture import capture  # It brings NumPy, which a worker without screens never needs.
 
-    if run := runs.claim(run_id):
-        with scratch_folder(run) as scratch:
-            _carry_out(run, lambda: capture(run, Path(scratch)))
+        return capture(run, scratch)
+    return anchors.at_base(run, scratch) if run.kind == Run.Kind.RED else Verification(run, scratch).carry_out()
 
 
 @shared_task(name="read_project")
