@@ -9,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from orchestration.client.api import Api
 from orchestration.models import Decision, Event, Waiver
 
 from .support.members import colleague
@@ -206,3 +207,17 @@ def test_more_requests_take_no_more_queries(agent, operator, path):
         return len(captured)
 
     assert queries(2) == queries(4)
+
+
+def test_leave_for_a_tool_call_can_be_revoked_until_it_is_used(agent, operator):
+    def call():
+        return Api("http://127.0.0.1", agent.token).call(
+            "ask_permission", tool="Bash", input={"command": "ls"}, use="1"
+        )
+
+    call()
+    assert revoke(operator, operator.decide("permission")).status_code == 200
+    assert call()["state"] == "open"
+    request = operator.decide("permission")
+    assert call()["decision"]["outcome"] == "approve"
+    assert "has acted on this answer" in revoke(operator, request).text

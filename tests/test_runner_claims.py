@@ -146,6 +146,8 @@ def test_one_switch_pauses_a_project_and_a_refused_budget_halts_a_cycle(agent, o
     assert run["dollars_left"] == 2 and runner.report(run, usage={"cost": 2.5})["stop"] == "budget"
     runner.report(run, ending="budget")
     assert runner.claim() is None
+    operator.api("POST", f"requests/{operator.decide('budget')['id']}/revoke")
+    assert runner.claim() is None
     operator.decide("budget", outcome="reject", note="Too dear")
     assert runner.claim() is None and operator.queue() == []
     assert "operator gave it no more budget" in operator.page("/projects/shop/cycles/1/")

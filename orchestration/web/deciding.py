@@ -51,7 +51,8 @@ def decide(request: Visit) -> HttpResponse:
         errors = _triage(request, deed, chosen)
     for pk, error in errors.items():
         what = one_line(rows[pk].text, 80) if pk in rows else f"request {pk}"
-        messages.error(request, f"Not {'decided' if report else 'changed'}: {what}. {error}")
+        stop = "" if what.endswith((".", "?", "…")) else "."
+        messages.error(request, f"Not {'decided' if report else 'changed'}: {what}{stop} {error}")
     if not chosen:
         messages.error(request, "Nothing was selected. Tick the requests first.")
     left = {number(pk) for pk in form.getlist("request")} - {line.request.pk for line in report}
