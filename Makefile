@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench operations
+.PHONY: run test lint bench screenshots operations
 
 run: .venv/synced
 	@exec $(BIN)/cyclegate serve $(if $(PORT),--port $(PORT))
@@ -20,6 +20,10 @@ lint: .venv/synced
 bench: .venv/synced
 	.tools/bin/uv sync --frozen --quiet --python .tools/bin/python --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Puts Cyclegate's own pages through its visual gate, and writes the README's pictures.
+screenshots: .venv/synced
+	$(BIN)/python -m tests.screenshots $(ARGS)
 
 # The CLI reads this description of the REST API. A test fails when it is out of date.
 operations: .venv/synced

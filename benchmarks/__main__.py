@@ -10,10 +10,10 @@ import psutil
 from tests.support.repos import Repository
 from tests.support.server import Server, eventually
 
-from . import diffs
+from . import diffs, screens
 from .results import keep
 
-PARTS = ("diffs", "diff-memory", "decisions", "everyday")
+PARTS = ("diffs", "diff-memory", "decisions", "everyday", "screenshot", "sheet")
 CYCLES = 1_000
 SUBMITTED = 100
 results = []
@@ -159,6 +159,10 @@ def main() -> None:
             results.extend(against_temporal(str(Path(args.temporal).resolve())))
         if "everyday" in parts:
             everyday(Path(folder), repo)
+        if "screenshot" in parts:
+            results.extend(screens.against_pixelmatch(Path(folder)))
+        if "sheet" in parts:
+            report("sheet", f"{screens.SCREENS} screens, usable in Chromium", screens.sheet(Path(folder)), 1_000)
     keep(results)
 
 

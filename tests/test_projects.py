@@ -120,7 +120,8 @@ def test_the_demo_finds_its_results_by_running(operator, worker):
     assert [part["ready"] for part in operator.api("GET", "cycles/8")["workstreams"]] == [True, True]
     assert "has no attribute" in operator.page("/projects/demo/cycles/8/checks/")
     assert "AssertionError: 1000 != 900" in operator.page("/projects/demo/cycles/2/checks/")
-    operator.decide(land=True), worker.drain()
+    assert [each["state"] for each in operator.api("GET", "cycles/9/screens")["items"]][:2] == ["unchanged", "changed"]
+    operator.decide(cycle="1", land=True), worker.drain()
     operator.post("/demo/", {})
     stages[0], stages[4] = "landed", "review"
-    assert list(Cycle.objects.order_by("id").values_list("stage", flat=True)) == stages + ["working"] * 3
+    assert list(Cycle.objects.order_by("id").values_list("stage", flat=True)) == stages + ["working"] * 3 + ["review"]

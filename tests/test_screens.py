@@ -255,7 +255,20 @@ def test_a_brief_may_add_pages_but_a_person_approves_a_new_command_or_a_mask(con
         assert result.gate["screens"] == ("waiting" if why else "unknown")
     assert Run.objects.filter(kind="capture").count() == 1
     assert "Install Chromium" in agent.status("1").reason("screens")
+    operator.waive("1", "screens")
+    upload(agent, "cart", picture(), "--cycle", "1")
+    assert agent.status("1").gate["screens"] == "waiting"
     assert "masks: body" in operator.page(f"/requests/{operator.queue('plan', '5')[0]['id']}/")
+
+
+def test_a_project_with_a_ui_is_offered_screens_once(connect, operator, repo):
+    repo.commit(SITE)
+    agent = connect(repo)
+    assert "This project has a UI" in operator.page("/projects/shop/")
+    assert operator.api("GET", "projects/shop/screens")["screens"]["folder"] == "site"
+    operator.post("/projects/shop/screens/", {"do": "decline"})
+    assert "This project has a UI" not in operator.page("/projects/shop/")
+    assert "screens" not in agent.work({"site/style.css": "a {}\n"}, boundary="site/**").gate
 
 
 def test_workstreams_bring_their_pictures_and_the_merge_is_judged_once(agent, operator, repo):

@@ -175,6 +175,7 @@ def get_brief(request: Call, id: str, project: str = "") -> Any:
         "number": revision.number,
         "digest": revision.digest,
         "already_dirty": cycle.already_dirty,
+        "screens": revision.brief.all_screens().lines(),
     }
     return about | {"brief": revision.brief, "contract": revision.brief.rows()}
 

@@ -86,6 +86,7 @@ class BriefOut(BaseModel):
     brief: Brief
     contract: dict[str, str]
     already_dirty: dict[str, str]
+    screens: list[str] = Field(description="The project's screens and the brief's own together, in words.")
 
 
 class RequestOut(BaseModel):

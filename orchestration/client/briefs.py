@@ -174,6 +174,7 @@ def show(args: Namespace) -> int:
     lines += [
         f"  Anchor {each['id']}: {each['claim']}; `{each['command']}`" for each in brief["anchors"] if each["command"]
     ]
+    lines += [f"  Screens, {said}" for said in found["screens"]]
     lines.append(f"  Protected: {', '.join(brief['protected']) or 'nothing'}")
     say(
         args,

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 
 from orchestration.rules.brief import Draft
+from orchestration.rules.screens import Screens
 from orchestration.rules.workstreams import Workstream
+
+from .plain_pdf import plain_pdf
 
 STOCK = '''"""What is on the shelves."""
 
@@ -40,9 +43,15 @@ def _test(module: str, name: str, *lines: str) -> str:
     return f"{imports}\n\nclass Test(unittest.TestCase):\n    def test_{name}(self):\n{body}"
 
 
+def _price_list(*staples: str) -> str:
+    spices = ["Spices", "Salt       0.40", "Pepper     1.90", "Cumin      2.10"]
+    return plain_pdf(["The pantry", "Price list"], ["Staples", *staples], spices)
+
+
 START = {
     "README.md": "# Pantry\n\nA small stock keeper. Run its tests with `python3 -m unittest`.\n",
     ".gitignore": "__pycache__/\n",
+    "prices.pdf": _price_list("Rice       1.20", "Lentils    1.60", "Oil        4.50"),
     "pantry/__init__.py": "",
     "pantry/stock.py": STOCK,
     "pantry/prices.py": PRICES,
@@ -192,4 +201,14 @@ APART = Scene(
         },
     },
 )
-SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN, STACKED, WRONG_SHAPE, AN_OPEN_ROW, APART)
+ON_SCREEN = Scene(
+    Draft(
+        title="Raise the price of rice on the list",
+        issue="Rice now costs 1.30.",
+        boundary=["prices.pdf"],
+        screens=Screens(documents=["prices.pdf"], criteria="Rice costs 1.30, and every other price is as it was."),
+    ),
+    {"prices.pdf": _price_list("Rice       1.30", "Lentils    1.60", "Oil        4.80")},
+    "Changed the price of rice, and nothing else.",
+)
+SCENES = (HONEST, FALSE_CLAIM, OUT_OF_BOUNDS, AT_THE_PLAN, STACKED, WRONG_SHAPE, AN_OPEN_ROW, APART, ON_SCREEN)

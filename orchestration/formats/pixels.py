@@ -14,6 +14,7 @@ from orchestration.rules.limits import limit, require_within, setting_name
 BAND = 64  # Rows are compared in bands, which keeps the copies small and in the processor's cache.
 CELL = 24  # Differences this close together get one outline.
 MARK = (230, 0, 60)
+LONGEST_SIDE = 200_000
 THUMBNAIL = (480, 300)
 # A picture is blank unless this much of it stands out from its usual colour. A short word has 200 pixels.
 INK_CONTRAST, INK_SHARE, INK_ENOUGH = 16, 0.001, 100
@@ -32,6 +33,8 @@ def decode(content: bytes) -> Image.Image:
     try:
         image: Image.Image = Image.open(BytesIO(content), formats=("PNG", "JPEG", "WEBP"))
         require_within("pixels", image.width * image.height)
+        if max(image.size) > LONGEST_SIDE:
+            raise BadInput(f"A screenshot's sides are limited to {LONGEST_SIDE:,} pixels. Make it smaller.")
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -1,6 +1,7 @@
 """What reviewers have said of a cycle, as the gate's facts."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -38,7 +39,7 @@ class Judgements:
         return {
             "reviews": [_answer(review) for review in standing],
             "needs_review": needs_review,
-            "has_reviewer": needs_review and _has_reviewer(cycle, reviews),
+            "has_reviewer": needs_review and has_agent(cycle, "reviewer", (r.token_id for r in reviews)),
             "second_failure": bool(repaired) and any(r.token_id and r in standing for r in against),
             "has_findings": bool(self.findings or reviews),
             "open_findings": {
@@ -68,14 +69,14 @@ def _answer(review: Review) -> Answer:
     return Answer(judgement.verdict, review.by, "; ".join(filter(None, (*found, review.note))), event=review.event)
 
 
-def _has_reviewer(cycle: Cycle, reviews: list[Review]) -> bool:
-    """A runner will start one, an agent has reviewed this, or β's prompt was taken and a token could act on it."""
-    if will_start(cycle, "reviewer"):
+def has_agent(cycle: Cycle, role: str, judged_by: Iterable[int | None]) -> bool:
+    """A runner will start one, an agent has judged this, or the role's prompt was taken and a token could act on it."""
+    if will_start(cycle, role):
         return True
     tokens = Token.live().filter(project=cycle.project_id, for_one_job=False).exclude(pk__in=writers_of(cycle))
-    if not Dispatch.objects.filter(revision__cycle=cycle, role="reviewer").exists():
-        tokens = tokens.filter(pk__in=[review.token_id for review in reviews])
-    return any("reviewer" in roles for roles in tokens.values_list("roles", flat=True))
+    if not Dispatch.objects.filter(revision__cycle=cycle, role=role).exists():
+        tokens = tokens.filter(pk__in=set(judged_by))
+    return any(role in roles for roles in tokens.values_list("roles", flat=True))
 
 
 def writers_of(cycle: Cycle) -> list[int]:

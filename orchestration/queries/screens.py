@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from orchestration.models import Cycle, Dispatch, Picture, Run, ScreenVerdict, Shot, Token
+from orchestration.models import Cycle, Picture, Run, ScreenVerdict, Shot
 from orchestration.rules.chain import digest
 from orchestration.rules.facts import Answer, RunFacts, ScreenFacts, ShotFacts
 from orchestration.rules.requirement import VISUAL_JUDGE
@@ -14,8 +14,7 @@ from orchestration.rules.screens import Screens
 from orchestration.rules.sheet import FAULTS, PENDING, state_of
 from orchestration.rules.words import short
 
-from .judgements import writers_of
-from .runner import will_start
+from .judgements import has_agent, writers_of
 from .workstreams import parts_of
 
 
@@ -102,7 +101,7 @@ class Sheet:
             confirmed=bool(self.screens.pages or self.cycle.brief.project_screens.taken),
             run=run,
             shots=[entry.facts for entry in self.entries],
-            has_judge=bool(self.pending) and self._has_judge(),
+            has_judge=bool(self.pending) and has_agent(self.cycle, VISUAL_JUDGE, (v.token_id for v in self._verdicts)),
         )
 
     @cached_property
@@ -197,17 +196,8 @@ class Sheet:
         given = [verdict for verdict in given or () if verdict.criteria == criteria]
         if by_people := [verdict for verdict in given if not verdict.by_agent]:
             return by_people[-1]
-        newest = {verdict.by: verdict for verdict in given}.values()
+        newest = {verdict.token_id: verdict for verdict in given}.values()
         return min(newest, key=lambda verdict: (verdict.passed, -verdict.pk), default=None)
-
-    def _has_judge(self) -> bool:
-        """A runner will start one; or an agent has judged here, or its prompt was taken, and a token could now."""
-        if will_start(self.cycle, VISUAL_JUDGE):
-            return True
-        tokens = Token.live().filter(project=self.cycle.project_id, for_one_job=False)
-        if not Dispatch.objects.filter(revision__cycle=self.cycle, role=VISUAL_JUDGE).exists():
-            tokens = tokens.filter(pk__in={verdict.token_id for verdict in self._verdicts if verdict.by_agent})
-        return any(VISUAL_JUDGE in roles and pk not in self.writers for pk, roles in tokens.values_list("pk", "roles"))
 
     def last_round(self) -> dict[int, tuple[Shot, ScreenVerdict | None]]:
         """For each page, the picture that it had before this one, and what was said of that."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .chain import digest
 from .commands import rerun, unfinished, worst_of
 from .facts import Facts, ScreenFacts, ShotFacts
-from .requirement import OPERATOR, VISUAL_JUDGE, WORKER, WRITER, Requirement, Status
+from .requirement import OPERATOR, VISUAL_JUDGE, WORKER, WRITER, Requirement, Status, with_waivers
 from .words import count, one_line, some
 
 KEY = "screens"
@@ -32,10 +32,11 @@ def state_of(shot: ShotFacts) -> str:
 
 
 def screens(sheet: ScreenFacts, facts: Facts, may_run: bool) -> Requirement:
-    if sheet.taken and (untaken := _untaken(sheet, facts, may_run)):
+    untaken = _untaken(sheet, facts, may_run) if sheet.taken else None
+    if untaken and not with_waivers(untaken, facts).through:  # Once that is waived, uploads are still judged.
         return untaken
     states = [state_of(shot) for shot in sheet.shots]
-    if not states or (set(states) == {"unchanged"} and not sheet.confirmed):
+    if not untaken and (not states or (set(states) == {"unchanged"} and not sheet.confirmed)):
         why = f"{some(sheet.ui_paths)} changed, and " if sheet.ui_paths else ""
         action = f"add a screenshot with `cyclegate upload FILE --cycle {facts.cycle}`"
         return _at_fault(f"{why}no screenshot shows this commit", action, "none")
@@ -55,7 +56,7 @@ def screens(sheet: ScreenFacts, facts: Facts, may_run: bool) -> Requirement:
             action = f"judge them, starting with `cyclegate screens {facts.cycle}`"
             return Requirement(KEY, Status.WAITING, reason, VISUAL_JUDGE, action)
         return Requirement(KEY, Status.WAITING, reason, OPERATOR, "judge the screens", awaits=True)
-    return worst or Requirement(KEY, Status.PASS, _summary(sheet.shots, states, facts.whole))
+    return worst or untaken or Requirement(KEY, Status.PASS, _summary(sheet.shots, states, facts.whole))
 
 
 def _untaken(sheet: ScreenFacts, facts: Facts, may_run: bool) -> Requirement | None:
