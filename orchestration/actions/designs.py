@@ -125,8 +125,12 @@ def require_choice(now: Deciding) -> None:
 
 
 def follow_verdict(now: Deciding) -> None:
+    follow_request(now.request)
+
+
+def follow_request(request: Request) -> None:
     """Under a new layout, a region that it no longer has needs no answer."""
-    design = Design.objects.get(pk=now.request.detail["design"])
+    design = Design.objects.get(pk=request.detail["design"])
     rounds = rounds_of(design)
     if (parts := designs.parts(rounds))[0].accepted:
         reached = {part.round.number for part in parts if part.round}

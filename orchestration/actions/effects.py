@@ -19,6 +19,7 @@ class Effects(NamedTuple):
     after: Callable[[Deciding], None] | None = None
     # On revoking, after which the request is put again. Without it, a decision that had an effect stands for good.
     undo: Callable[[Actor, Request], None] | None = None
+    undone: Callable[[Request], None] | None = None  # once the revocation is written
 
 
 EFFECTS = {
@@ -34,6 +35,11 @@ EFFECTS = {
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),
     kinds.RECORD: Effects(after=workflows.hold_to_answer, undo=workflows.require_unwritten),
-    kinds.DESIGN: Effects(check=designs.require_choice, after=designs.follow_verdict, undo=designs.require_unexecuted),
+    kinds.DESIGN: Effects(
+        check=designs.require_choice,
+        after=designs.follow_verdict,
+        undo=designs.require_unexecuted,
+        undone=designs.follow_request,
+    ),
     kinds.WIDENING: Effects(before=gate_effects.widen_as_asked, undo=gate_effects.narrow_again),
 }

@@ -38,14 +38,17 @@ def revoke(actor: Actor, request: Request, reason: str = "") -> None:
         if request.cycle_id:
             request.cycle = access.whole_cycles().get(pk=request.cycle_id)
             require_open(request.cycle)
-        if undo := EFFECTS.get(request.kind, Effects()).undo:
-            undo(actor, request)
+        effects = EFFECTS.get(request.kind, Effects())
+        if effects.undo:
+            effects.undo(actor, request)
             request.refresh_from_db(fields=["detail"])
         if request.cycle_id:  # Undoing may have changed it.
             request.cycle = access.whole_cycles().get(pk=request.cycle_id)
         # The gate asks again by itself.
         detail = {} if request.about.gate_asks else {"asked_again": str(_ask_again(request).pk)}
         write(actor, [(request, Decision(outcome=Decision.Outcome.REVOKE, note=reason.strip(), detail=detail))])
+        if effects.undone:
+            effects.undone(request)
         if request.cycle:
             settle(request.cycle)
 

@@ -31,7 +31,7 @@ def push(actor: Actor, project: Project, cycle: Cycle | None, files: Mapping[str
     """A copy that is only behind ours changes nothing. Many records at once are history, and ask no question."""
     actor.require_role("send a record", *BEYOND_REVIEW)
     require_within("records", len(files), field="files")
-    records = [Record(layout.record_path(path), _within_limit(text)) for path, text in files.items()]
+    records = [Record(layout.record_path(path), layout.within_limits(text)) for path, text in files.items()]
     for sent in records:
         require_within("questions", len(sent.open_rows(layout.APPROVALS)), field="files")
     stored = []
@@ -70,7 +70,7 @@ def append(actor: Actor, project: Project, cycle: Cycle | None, path: str, new: 
         if errors := [f for f in faults_of(after) if f.level == "error" and f.message not in known]:
             listed = some([f"{fault.message} ({fault.fix})" for fault in errors], 10)
             raise BadInput(f"Nothing was appended, because the record would break: {listed}.", code="invalid_phase")
-        _take(actor, workflow, _within_limit(after.text), f"appended {after.phases[-1].title} to")
+        _take(actor, workflow, layout.within_limits(after.text), f"appended {after.phases[-1].title} to")
         put_questions(actor, workflow)
     return workflow
 
@@ -81,7 +81,7 @@ def append_answers(actor: Actor, workflow: Workflow) -> Workflow:
         workflow = _for_writing(actor, workflow.project, None, workflow.path)
         if not (phase := queries.answer_phase(workflow, queries.questions(workflow))):
             raise Refused(f"No answer waits to be appended to {_named(workflow)}.", code="no_answer")
-        _take(actor, workflow, phases.appended(workflow.record, phase), "appended the answers to")
+        _take(actor, workflow, layout.within_limits(phases.appended(workflow.record, phase)), "appended the answers to")
         put_questions(actor, workflow)
     return workflow
 
@@ -186,11 +186,6 @@ def require_unwritten(actor: Actor, request: Request) -> None:
     workflow = Workflow.objects.filter(pk=request.detail["workflow"]).first()
     if not workflow or all(asked.subject != request.subject for asked in queries.questions(workflow)):
         raise Refused("The record has gone on from this answer, so it cannot be taken back. Tell the agent instead.")
-
-
-def _within_limit(text: str) -> str:
-    require_within("document", text, field="files")
-    return text
 
 
 def _named(workflow: Workflow) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from orchestration.formats.text import path_text
 from orchestration.formats.workflow import layout
 from orchestration.rules.change import LINK, SUBMODULE
+from orchestration.rules.errors import BadInput
 
 from .recorded import BATCH, contents, list_trees, objects
 from .repo import Repo, split0
@@ -29,8 +30,12 @@ def decoded(content: bytes | str) -> Text:
     """`content` may be the reason why there is none."""
     if isinstance(content, str):
         return Text("", content)
+    if b"\0" in content:
+        return Text("", "It holds a NUL character, so it is not UTF-8 text.")
     try:
-        return Text("", "It holds a NUL character, so it is not text.") if b"\0" in content else Text(content.decode())
+        return Text(layout.within_limits(content.decode()))
+    except BadInput as problem:
+        return Text("", problem.message)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         return Text("", f"Line {line} is not UTF-8. Save the file as UTF-8.")

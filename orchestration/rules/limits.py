@@ -43,6 +43,8 @@ LIMITS = {
     "free_disk": Limit(256 * MIB, "bytes", "The room that a check needs to start"),
     "message": Limit(MIB, "bytes", "A message between agents"),
     "records": Limit(2_000, "records", "A push of workflow records"),
+    "record_lines": Limit(100_000, "lines", "A workflow record"),
+    "phases": Limit(1_000, "phases", "A workflow record"),
     "questions": Limit(100, "questions", "A phase of a workflow record"),
     "imported_questions": Limit(10, "questions", "What one reading of many records puts in the queue"),
     "screenshot": Limit(50 * MIB, "bytes", "A screenshot's file"),

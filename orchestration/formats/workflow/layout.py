@@ -57,6 +57,13 @@ def is_record(path: str, text: str) -> bool:
     return may_be_record(path) and ("/" in path or MARKER in text)
 
 
+def within_limits(text: str) -> str:
+    require_within("document", text)
+    require_within("record_lines", text.count("\n"))
+    require_within("phases", text.count("\n## "))
+    return text
+
+
 def record_path(typed: str) -> str:
     """A record's path below the root, from one that may start with the root."""
     require_within("ref", typed, field="path")

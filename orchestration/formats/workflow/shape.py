@@ -17,6 +17,7 @@ ACTIONS = {
     layout.PROPS: ("KEEP", "ADD", "REMOVE", "RENAME", "RETYPE", "MAKE_REQUIRED", "MAKE_OPTIONAL", "CHANGE_DEFAULT"),
 }
 DEFERS = re.compile(r"\*|<[^<>]++>|\b(?:tbd|todo|later|apply (?:will|decides))\b", re.IGNORECASE)
+PLACES = ("Source", "Trust", "Skills", "Workflow root", "Workflow")
 # Each field, the field that it is derived from, and what is added to that.
 DERIVED = (("Trust", "Source", "/.claude"), ("Skills", "Trust", "/skills"), ("Workflow root", "Source", "/.workflows"))
 
@@ -93,16 +94,22 @@ def _phase_in_v(phase: Phase) -> Iterator[Fault]:
             yield in_phase(phase, f"missing table {header}", fix, _at(phase, heading))
     if "| Phase |" in text and f"| Phase | {phase.name} |" not in text:
         yield _other_phase(phase)
-    if phase.said("Language") and "| Language | vi |" not in text:
+    if "| Language |" in text and "| Language | vi |" not in text:
         yield in_phase(phase, "Language must be vi", "write `| Language | vi |`", _at(phase, "Language"))
-    places = {name: value.text.replace("\\", "/").removesuffix("/").lower() for name, value in phase.context.items()}
+    places = {name: _stated(phase, name).replace("\\", "/").removesuffix("/").lower() for name in PLACES}
     for name, origin, added in DERIVED:
-        if places.get(origin) and name in places and places[name] != places[origin] + added:
+        if places[origin] and f"| {name} |" in text and places[name] != places[origin] + added:
             yield in_phase(
                 phase, f"{name} must be {origin} + {added}", "correct it, without backticks", _at(phase, name)
             )
-    if (root := places.get("Workflow root")) and not places.get("Workflow", f"{root}/").startswith(f"{root}/"):
+    if (root := places["Workflow root"]) and "| Workflow |" in text and not places["Workflow"].startswith(f"{root}/"):
         yield in_phase(phase, "Workflow must lie under Workflow root", "give its whole path", _at(phase, "Workflow"))
+
+
+def _stated(phase: Phase, name: str) -> str:
+    """A CONTEXT value as V takes it: from a row that begins and ends with a pipe."""
+    match = re.search(rf"^\| *+{name} *+\|(.*)\|$", phase.text, re.IGNORECASE | re.MULTILINE)
+    return match[1].strip() if match else ""
 
 
 def _cites(phase: Phase, label: str) -> bool:
@@ -134,7 +141,7 @@ def _rows_under(phase: Phase, columns: tuple[str, ...]) -> list[tuple[int, list[
 
 def _design(phase: Phase) -> Iterator[Fault]:
     for name in ("Project", "Frontend", "Backend"):
-        if name in phase.context and not phase.context[name].text:
+        if f"| {name} |" in phase.text and not _stated(phase, name):
             yield in_phase(phase, f"{name} is empty", "name it", _at(phase, name))
     if phase.name == "plan" and not _cites(phase, layout.SESSION):
         yield from _preview(phase)
