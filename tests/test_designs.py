@@ -7,11 +7,15 @@ import struct
 import subprocess
 
 import pytest
+from PIL import Image
 
+from orchestration.actions import pictures
+from orchestration.models import Picture
 from orchestration.rules.canonical import canonical, canonical_hash
 
 from .support import needs
 from .support.inline import cli
+from .support.repos import Repository
 from .support.workflows import anatomies, layouts, propose
 
 IN_NODE = """
@@ -149,6 +153,22 @@ def test_a_resumed_design_keeps_its_accepted_hashes(agent, operator):
     assert "2 of 3 accepted" in operator.page("/records/")
 
 
+def test_a_candidate_shows_its_picture_to_its_own_project_only(agent, operator, connect, tmp_path):
+    Image.new("RGB", (8, 8), "teal").save(agent.repo.path / "rail.png")
+    assert "not a whole PNG" in propose(agent, layouts("rail"), "--image", "rail=README.md").err
+    assert "A picture is for 'rail'" in propose(agent, layouts("tabs"), "--image", "rail.png").err
+    propose(agent, layouts("rail"), "--image", "rail.png")
+    Picture.objects.update(used_at="2020-01-01T00:00Z")
+    pictures.tidy()
+    address = Picture.objects.get().get_absolute_url()
+    assert f'src="{address}"' in operator.page("/")
+    assert operator.send("GET", address).status_code == 200
+    other = {"Authorization": f"Bearer {connect(Repository.create(tmp_path / 'other'), slug='other').token}"}
+    assert operator.send("GET", address, **other).status_code == 404
+    borrowed = {"batch": layouts("rail"), "prompt": "Mượn", "images": {"rail": Picture.objects.get().pk}}
+    assert "has not been uploaded" in operator.send("POST", "/api/v1/designs/cart/rounds", borrowed, **other).text
+
+
 def test_a_cycle_that_names_a_design_waits_for_it(agent, operator):
     cycle = agent.open("--design", "cart")
     assert agent.status().gate["designs"] == "fail"
@@ -160,5 +180,10 @@ def test_a_cycle_that_names_a_design_waits_for_it(agent, operator):
     assert agent.run("wait", cycle, "--timeout", "0.1").code == 3
     assert agent.status().gate["designs"] == agent.status().gate["verify"] == "pass"
     assert [each["kind"] for each in operator.queue()] == ["accept"]
-    propose(agent, layouts("tabs"))
+
+    revoke = f"/api/v1/requests/{agent.run('design', 'status', 'cart', '--json').json['parts'][2]['request']}/revoke"
+    assert operator.send("POST", revoke).status_code == 200
     assert [each["kind"] for each in operator.queue()] == ["design"]
+    chosen = operator.decide("design", option="card")
+    assert agent.run("design", "execute", "cart").code == 0
+    assert "is being built" in operator.send("POST", f"/api/v1/requests/{chosen['id']}/revoke").text

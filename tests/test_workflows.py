@@ -107,6 +107,15 @@ def test_an_approval_written_into_the_asking_phase_is_bound_too(agent, operator)
     assert "probably answered" in operator.page(PAGE)
 
 
+def test_an_answer_can_be_revoked_until_it_is_in_the_record(agent, operator):
+    push(agent, MARKER + phase("plan", asks=[APPROVE]))
+    operator.api("POST", f"requests/{operator.decide('record')['id']}/revoke")
+    assert agent.run("record", "wait", PATH, "--timeout", "0", "--json").json["answer"] is None
+    again = operator.decide("record")
+    agent.run("record", "wait", PATH, "--append")
+    assert "has gone on from this answer" in operator.send("POST", f"/api/v1/requests/{again['id']}/revoke").text
+
+
 def test_a_changed_text_is_asked_again_and_an_answered_one_is_held(agent, operator):
     push(agent, PLAN)
     seen = operator.queue()

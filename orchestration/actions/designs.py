@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from orchestration.models import Design, DesignRound, Project, Request
+from orchestration.models import Design, DesignRound, Picture, Project, Request
 from orchestration.queries import access
 from orchestration.queries.designs import rounds_of
 from orchestration.rules import designs, kinds
@@ -17,6 +17,7 @@ from orchestration.rules.roles import BEYOND_REVIEW, CYCLEGATE, Actor
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import one_line, some
 
+from . import pictures
 from .answers import Deciding
 from .base import record, withdraw, writing
 from .questions import put
@@ -28,6 +29,9 @@ def propose(actor: Actor, project: Project, surface: str, batch: Batch, prompt: 
     actor.require_role("offer a design", *BEYOND_REVIEW)
     prompt, region = prompt or batch.envelope.get("prompt", ""), region or batch.envelope.get("region", "")
     _check(designs.surface_name(surface), batch, prompt, region)
+    for each in batch.candidates:
+        if each.image and not project.design_pictures.filter(picture=each.image).exists():
+            raise BadInput(f"The picture for {each.id} has not been uploaded. Upload it first.", field="images")
     session = batch.envelope.get("session", "")
     with writing():
         key = session if len(session) <= 120 and designs.ID.fullmatch(session) else surface
@@ -35,8 +39,7 @@ def propose(actor: Actor, project: Project, surface: str, batch: Batch, prompt: 
         rounds = rounds_of(design)
         basis = _basis(design, rounds, region, batch.envelope.get("layoutHash", "")) if region else ""
         last = next((each for each in reversed(rounds) if (each.region, each.basis) == (region, basis)), None)
-        repeated = last and last.candidates == batch.candidates and prompt in ("", last.prompt)
-        if last and repeated and last.state != "overtaken":
+        if last and _repeats(last, batch, prompt):
             return design
         if not (prompt := prompt or (designs.feedback(last) if last and not last.accepted else "")):
             raise BadInput("Give the prompt that these candidates answer, word for word.", field="prompt")
@@ -54,6 +57,27 @@ def propose(actor: Actor, project: Project, surface: str, batch: Batch, prompt: 
         design.progress = ""
         _moved(design)
     return design
+
+
+def upload(actor: Actor, project: Project, content: bytes) -> Picture:
+    """Pictures come before their round, so that a round never changes under the person who is looking at it."""
+    from orchestration.formats import pixels
+
+    actor.require_role("offer a design", *BEYOND_REVIEW)
+    picture = pictures.keep(pixels.decode(content))
+    with writing():
+        project.design_pictures.get_or_create(picture_id=picture.pk)
+    return picture
+
+
+def _repeats(last: Round, batch: Batch, prompt: str) -> bool:
+    """A prompt or a picture that is left out this time makes no difference."""
+    if [each.hash for each in last.candidates] != [each.hash for each in batch.candidates]:
+        return False
+    same_pictures = all(
+        new.image in ("", old.image) for old, new in zip(last.candidates, batch.candidates, strict=True)
+    )
+    return same_pictures and prompt in ("", last.prompt) and last.state != "overtaken"
 
 
 def _check(surface: str, batch: Batch, prompt: str, region: str) -> None:

@@ -36,7 +36,9 @@ def _write(name: str, content: bytes) -> None:
 
 def tidy() -> None:
     """Delete what only a removed project showed."""
-    unused = Picture.objects.filter(shown=None, based=None, highlighted=None, used_at__lt=timezone.now() - UNUSED_FOR)
+    unused = Picture.objects.filter(
+        shown=None, based=None, highlighted=None, designed=None, used_at__lt=timezone.now() - UNUSED_FOR
+    )
     for picture in list(unused):
         if unused.filter(pk=picture.pk).delete()[0]:
             for small in (False, True):

@@ -10,11 +10,13 @@ from orchestration.models import Design
 from orchestration.queries import access, history
 from orchestration.queries.designs import all_rounds, rounds_of
 from orchestration.rules import designs
-from orchestration.rules.batches import read_batch
+from orchestration.rules.batches import read_batch, with_images
 from orchestration.rules.conventions import Strict
 from orchestration.rules.designs import Round
+from orchestration.rules.limits import limit
 
 from .auth import Call
+from .commits import BUNDLE
 from .schemas import Items, Number, PageSize, Seconds
 
 router = Router(tags=["designs"])
@@ -24,6 +26,7 @@ class RoundIn(Strict):
     batch: Any = Field(description="An object with `candidates` for a layout, or `anatomies` for a block.")
     prompt: str = Field("", description="Default: the envelope's, or else the feedback on the round before.")
     region: str = Field("", description="For a block. Default: the envelope's.")
+    images: dict[str, str] = Field({}, description="By candidate id: the `pixels` of an uploaded picture.")
 
 
 class ExecuteIn(Strict):
@@ -107,8 +110,15 @@ def get_design(request: Call, response: HttpResponse, surface: str, wait: Second
 @router.post("/designs/{surface}/rounds", response=DesignOut)
 def propose_design(request: Call, surface: str, data: RoundIn, project: str = "") -> Any:
     """Put a batch of candidates to the operator, as the next round of this surface's design."""
-    where, batch = access.project(request.auth, project), read_batch(data.batch)
+    where, batch = access.project(request.auth, project), with_images(read_batch(data.batch), data.images)
     return _whole(actions.propose(request.auth, where, surface, batch, data.prompt, data.region))
+
+
+@router.post("/design-pictures", response=dict[str, str], openapi_extra=BUNDLE)
+def upload_design_picture(request: Call, project: str = "") -> Any:
+    """Upload a PNG, JPEG or WebP picture of a candidate, as the body. It gives `pixels`, for a round's `images`."""
+    where = access.project(request.auth, project)
+    return {"pixels": actions.upload(request.auth, where, request.read(limit("screenshot") + 1)).pk}
 
 
 @router.post("/designs/{surface}/execute", response=DesignOut)

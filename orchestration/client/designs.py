@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,9 @@ def _batch(file: str) -> Any:
 
 def propose(args: Namespace) -> int:
     api, said = Api.connected(), {"batch": _batch(args.file), "prompt": args.prompt, "region": args.region}
-    design = api.call("propose_design", surface=args.surface, **said)
+    design = api.call(
+        "propose_design", surface=args.surface, images=dict(map(partial(_upload, api), args.image)), **said
+    )
     if not args.wait:
         say(args, design, _describe(design))
         return PASSED
@@ -48,6 +51,17 @@ def propose(args: Namespace) -> int:
     state = next((part["state"] for part in design["parts"] if part["region"] == region), "")
     say(args, design, _describe(design))
     return {"accepted": PASSED, "pending": WAITING}.get(state, FAILED)
+
+
+def _upload(api: Api, typed: str) -> tuple[str, str]:
+    name, named, file = typed.partition("=")
+    name, path = (name, Path(file)) if named else (Path(typed).stem, Path(typed))
+    try:
+        require_within("screenshot", path.stat().st_size)
+        with path.open("rb") as content:
+            return name, api.call("upload_design_picture", upload=content)["pixels"]
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def status(args: Namespace) -> int:

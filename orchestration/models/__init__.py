@@ -2,7 +2,7 @@
 
 from .copies import Pack
 from .cycles import Cycle, Overlap, Revision, Submission
-from .designs import Design, DesignRound
+from .designs import Design, DesignPicture, DesignRound
 from .history import ChainHead, Event
 from .inbox import Closing, Letter, Mailbox, Message, Peer, Sighting
 from .issues import IssueLink
@@ -48,6 +48,7 @@ __all__ = [
     "Delivery",
     "Demand",
     "Design",
+    "DesignPicture",
     "DesignRound",
     "Dispatch",
     "DispatchGroup",

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from .projects import Project
+from .screens import Picture
 
 
 class Design(models.Model):
@@ -40,3 +41,13 @@ class DesignRound(models.Model):
     @property
     def request_key(self) -> str:
         return f"design:{self.pk}"
+
+
+class DesignPicture(models.Model):
+    """A picture that was uploaded to a project, for a candidate to show."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="design_pictures")
+    picture = models.ForeignKey(Picture, models.PROTECT, related_name="designed")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "picture"], name="one_design_picture")]

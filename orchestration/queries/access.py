@@ -11,6 +11,7 @@ from orchestration.models import (
     Asker,
     Cycle,
     Design,
+    DesignPicture,
     Mailbox,
     Message,
     Picture,
@@ -116,6 +117,8 @@ def cycle_for_screens(actor: Actor, key: str, slug: str = "") -> Cycle:
 def picture(actor: Actor, pixels: str) -> Picture:
     shown = Q(picture=pixels) | Q(base=pixels) | Q(highlight=pixels)
     if Shot.objects.filter(shown, _reach(actor, "project", "cycle")).exists():
+        return Picture(pixels)
+    if DesignPicture.objects.filter(_reach(actor, "project"), picture=pixels).exists():
         return Picture(pixels)
     raise NotFound("There is no such picture. `cyclegate screens` lists the ones there are.")
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .canonical import canonical, canonical_hash
 from .errors import BadInput
 from .limits import require_within
-from .words import one_line
+from .words import one_line, some
 
 MOST_CANDIDATES = 20
 SPACING = ("gap", "space", "divide", "m", "mx", "my", *(f"p{side}" for side in ("", *"xytblr")))
@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     hash: str
     text: str  # the canonical JSON. A database's own JSON type would reorder its keys and reformat its numbers.
     regions: dict[str, str]  # a hash of each one's definition, by name
-    image: str = ""
+    image: str = ""  # the name of a stored picture. The hash does not cover it.
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -56,6 +56,13 @@ def read_batch(data: Any) -> Batch:
     )
     missing = refusal.get("missing", "") if isinstance(refusal, dict) else refusal
     return Batch(lists == ["candidates"], candidates, said, str(missing))
+
+
+def with_images(batch: Batch, images: Mapping[str, str]) -> Batch:
+    ids = [candidate.id for candidate in batch.candidates]
+    if stray := next((name for name in images if name not in ids), None):
+        raise BadInput(f"A picture is for {one_line(stray)!r}, and the batch has {some(ids, 20)}.", field="images")
+    return batch._replace(candidates=[each._replace(image=images.get(each.id, "")) for each in batch.candidates])
 
 
 def _bad(message: str) -> BadInput:

@@ -7,7 +7,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
-from orchestration.models import Design, DesignRound, Request
+from orchestration.models import Design, DesignRound, Picture, Request
 from orchestration.queries import access
 from orchestration.queries.answers import Standing
 from orchestration.queries.designs import all_rounds, as_round, rounds_of
@@ -68,6 +68,7 @@ def _compared(round: Round) -> dict[str, Any]:
             {
                 "candidate": candidate,
                 "axes": [(name, each[place], len(set(each)) > 1) for name, each in values.items()],
+                "picture": candidate.image and Picture(candidate.image).get_absolute_url(),
                 "regions": list(candidate.regions),
                 "reason": _plain(entry.get("reason", "")),
                 "departs": entry.get("citesPrecedent") == "none",

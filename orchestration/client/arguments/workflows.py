@@ -44,6 +44,7 @@ def design_commands(group: Any) -> None:
     add("-f", "--file", required=True, metavar="BATCH.json", help="the batch, or - for standard input")
     add("--prompt", metavar="TEXT", help="what was asked for (default: the envelope's, or the last feedback)")
     add("--region", metavar="NAME", help="for anatomies (default: the envelope's)")
+    add("--image", action="append", default=[], metavar="[ID=]FILE", help="a candidate's picture, as in rail.png")
     subcommand("status", "Show what is accepted, and what is left.", waits=True)
     add = subcommand("execute", "Get the accepted design to build, or the hash that is in the way.")
     add("--hash", action="append", metavar="HASH", help="a hash that you mean to build")
