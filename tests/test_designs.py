@@ -126,7 +126,8 @@ def test_feedback_opens_a_round_and_only_accepted_hashes_are_executed(agent, ope
         "verdict": {"state": "accepted", "acceptedHash": hash_of(second)},
     }
     assert {"hash": hash_of(blocks), "phase": "block", "region": "basket", "state": "rejected"} in registry["queue"]
-    assert "Complete" in operator.page("/projects/shop/designs/cart/")
+    shown = operator.page("/projects/shop/designs/cart/")
+    assert ("Complete" in shown, "3 of 3 accepted" in shown, "Chật quá" in shown) == (True, True, True)
 
 
 def test_a_resumed_design_keeps_its_accepted_hashes(agent, operator):

@@ -84,6 +84,13 @@ def test_a_rejection_becomes_a_rejected_row_and_approves_nothing(agent, operator
     ]
 
 
+def test_a_rejection_cannot_be_left_out_in_silence(agent, operator):
+    push(agent, PLAN)
+    operator.answer(operator.queue()[:1], "reject")
+    (problem,) = push(agent, PLAN + phase("review"))["problems"]
+    assert "operator turned down “Dùng giấy nào?”" in problem["message"]
+
+
 def test_an_approval_that_an_agent_writes_itself_is_only_its_word(agent, operator):
     push(agent, PLAN)
     assert push(agent, DONE)["approvals"][0]["state"] == "recorded"
@@ -172,6 +179,21 @@ def test_each_write_root_of_a_set_up_is_approved_by_itself(agent, operator):
     assert agent.run("record", "wait", path, "--timeout", "0").code == 3
     operator.answer(asked[3:])
     assert agent.run("record", "wait", path, "--append", "--json").json["problems"] == []
+
+
+def test_one_write_root_does_not_approve_the_revision(agent, operator):
+    asking = phase_in_s("review", asks=["Duyệt `routes-r1`: `.workspace/shop/` và `.worktrees/shop/`? | Có"])
+    push(agent, asking, ".workflows/setup/shop/routes.md")
+    operator.answer(operator.queue()[:1])
+    claimed = push(agent, asking + "Approved revision: routes-r1\n", ".workflows/setup/shop/routes.md")
+    assert claimed["approvals"][0]["state"] == "recorded"
+
+
+def test_an_earlier_commit_does_not_replace_what_was_sent(agent, worker):
+    agent.repo.commit({PATH: PLAN.replace("có thể tăng", "sẽ tăng")})
+    push(agent, PLAN + REVIEW)
+    reread(worker)
+    assert list(Workflow.objects.exclude(blob="").values_list("text", "errors")) == [(PLAN + REVIEW, 0)]
 
 
 def test_history_is_listed_and_floods_nothing(repo, connect, operator):

@@ -1,7 +1,6 @@
 """Following the workflow records on a repository's branches."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
@@ -9,11 +8,10 @@ from django.utils import timezone
 from orchestration.formats.workflow import layout
 from orchestration.formats.workflow.record import cleaned
 from orchestration.git import workflows as git
-from orchestration.git.recorded import objects
+from orchestration.git.recorded import copy_branches
 from orchestration.git.repo import Repo
 from orchestration.models import Project, Workflow
 from orchestration.queries.workflows import requests_of
-from orchestration.rules.errors import GitFailed
 from orchestration.rules.limits import limit
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.verdict import CLOSED
@@ -54,10 +52,8 @@ def _readable(project: Project, branches: Mapping[str, str]) -> tuple[Repo, dict
         return local, dict(branches)
     copy, target = project.store, branches[project.target_branch]
     if git.folders(copy, {"": target}) or project.workflows.exists():
-        with suppress(GitFailed):  # The branches that did arrive are still read.
-            copy.take_many(project.source, branches.values(), "", known=[target])
-    kinds = (kind for _, kind, _ in objects(copy, branches.values()))
-    return copy, {name: tip for (name, tip), kind in zip(branches.items(), kinds, strict=True) if kind == "commit"}
+        return copy, copy_branches(copy, project.source, branches, target, prefix="")
+    return copy, {project.target_branch: target}
 
 
 def _committed(version: git.Version) -> datetime:
@@ -73,7 +69,8 @@ def _take(project: Project, version: git.Version, read: git.Text, tips: Mapping[
     if not workflow.sent_by and workflow.branch not in tips and is_behind(text, workflow.text):
         workflow.kept_data = []  # Its later phases went with an abandoned branch. Nobody rewrote anything.
     workflow.branch, workflow.blob = version.branch, version.blob
-    if workflow.sent_by and is_behind(text, workflow.text) and read.unreadable == workflow.unreadable:
+    older = _committed(version) < workflow.changed_at and not is_behind(workflow.text, text)
+    if workflow.sent_by and (older or is_behind(text, workflow.text)) and read.unreadable == workflow.unreadable:
         workflow.save(update_fields=["branch", "blob"])
         return False
     if not workflow.cycle_id and version.branch != project.target_branch:

@@ -82,6 +82,7 @@ def append_answers(actor: Actor, workflow: Workflow) -> Workflow:
         if not (phase := queries.answer_phase(workflow, queries.questions(workflow))):
             raise Refused(f"No answer waits to be appended to {_named(workflow)}.", code="no_answer")
         _take(actor, workflow, layout.within_limits(phases.appended(workflow.record, phase)), "appended the answers to")
+        _hold(workflow)
         put_questions(actor, workflow)
     return workflow
 
@@ -176,8 +177,11 @@ def _evidence(phase: Phase) -> dict[str, Any]:
 
 
 def hold_to_answer(now: Deciding) -> None:
-    """A phase that a person has answered is no longer a draft."""
-    workflow = Workflow.objects.get(pk=now.request.detail["workflow"])
+    _hold(Workflow.objects.get(pk=now.request.detail["workflow"]))
+
+
+def _hold(workflow: Workflow) -> None:
+    """A phase that a person has answered, or that holds their answers, is no longer a draft."""
     workflow.kept_data = [each._replace(final=True) for each in workflow.kept]
     workflow.save(update_fields=["kept_data"])
 

@@ -146,12 +146,15 @@ def _describe(record: Document) -> list[str]:
 
 
 def _wait(api: Api, file: Path, record: Document, args: Namespace) -> int:
+    asked = record["hash"], len(record["questions"])
     record = poll(
         record,
-        lambda now: not _in_state(now, "open"),
+        lambda now: not _in_state(now, "open") or now["hash"] != asked[0],
         lambda now, wait: api.call("get_workflow", path=now["path"], wait=wait),
         args.timeout,
     )
+    if (record["hash"], len(record["questions"])) != asked:
+        raise Refused(f"{record['path']} changed during the wait. Pull it, and read its last phase.", code="moved")
     if _in_state(record, "open"):
         say(args, record, "\n".join(_describe(record)))
         return WAITING

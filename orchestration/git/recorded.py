@@ -63,8 +63,10 @@ def has_records(repo: Repo, commits: Iterable[str]) -> bool:
     return any(kind == "tree" for _, kind, _ in objects(repo, folders))
 
 
-def copy_branches(store: Store, source: Source, tips: Mapping[str, str], target: str) -> dict[str, str]:
-    """Bring the cycle branches in, and give those that arrived. One that git refuses does not stop the others."""
+def copy_branches(
+    store: Store, source: Source, tips: Mapping[str, str], target: str, prefix: str = layout.BRANCH_PREFIX
+) -> dict[str, str]:
+    """Bring the branches in, and give those that arrived. One that git refuses does not stop the others."""
 
     def absent() -> dict[str, str]:
         kinds = (kind for _, kind, _ in objects(store, tips.values()))
@@ -72,12 +74,10 @@ def copy_branches(store: Store, source: Source, tips: Mapping[str, str], target:
 
     if wanted := absent():
         with suppress(GitFailed):
-            store.take_many(
-                source, wanted.values(), layout.BRANCH_PREFIX, known=[target, *_without(tips, wanted).values()]
-            )
+            store.take_many(source, wanted.values(), prefix, known=[target, *_without(tips, wanted).values()])
         for key, tip in absent().items():
             with suppress(GitFailed):
-                store.take(source, tip, layout.BRANCH_PREFIX + key, known=[target])
+                store.take(source, tip, prefix + key, known=[target])
     return _without(tips, absent())
 
 

@@ -1,5 +1,6 @@
 """Reading workflow records, with what only the server knows of them: who answered, and what was there before."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from orchestration.formats.workflow import answers, history, layout
 from orchestration.formats.workflow.checks import approved_hashes, faults_of
 from orchestration.formats.workflow.faults import Fault, in_phase
 from orchestration.formats.workflow.questions import Question, open_questions
-from orchestration.formats.workflow.record import Phase
+from orchestration.formats.workflow.record import Phase, Record
 from orchestration.models import Decision, OpenRow, Request, Workflow
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.roles import Actor
+from orchestration.rules.words import one_line
 
 from . import access
 from .answers import Standing, by_key
@@ -87,27 +89,31 @@ def approvals(workflow: Workflow) -> list[Approval]:
     record = workflow.record
     if not (approving := [p for p in record.phases if p.identity(layout.APPROVED) and p.name != "apply"]):
         return []
-    decided: dict[str, list[Decision]] = {}
-    for request, decision in by_key(requests_of(workflow)).values():
-        if decision:
-            decided.setdefault(request.detail["revision"], []).append(decision)
-    found = []
-    for phase in approving:
-        revision, hashes = phase.identity(layout.APPROVED), approved_hashes(record, phase)
-        said = decided.get(revision, [])
-        last = [None, *([each for each in said if each.request.detail["hash"] in hashes] or said)][-1]
-        if last is None or last.outcome != "approve":
-            found.append(Approval(phase, revision, "refused" if last else "recorded", last))
-        else:
-            found.append(
-                Approval(phase, revision, "approved" if last.request.detail["hash"] in hashes else "other text", last)
-            )
-    return found
+    asked: dict[str, list[Standing]] = defaultdict(list)
+    for standing in by_key(requests_of(workflow)).values():
+        asked[standing.request.detail["revision"]].append(standing)
+    return [_approval(record, phase, asked[phase.identity(layout.APPROVED)]) for phase in approving]
+
+
+def _approval(record: Record, phase: Phase, asked: list[Standing]) -> Approval:
+    """A label that was asked for with several write roots needs a yes for each."""
+    revision, hashes = phase.identity(layout.APPROVED), approved_hashes(record, phase)
+    decided = [decision for _, decision in asked if decision]
+    last = [None, *([each for each in decided if each.request.detail["hash"] in hashes] or decided)][-1]
+    if last is None:
+        return Approval(phase, revision, "recorded", None)
+    together = [decision for request, decision in asked if request.detail["hash"] == last.request.detail["hash"]]
+    if refusal := next((each for each in together if each and each.outcome != "approve"), None):
+        return Approval(phase, revision, "refused", refusal)
+    if not all(together):
+        return Approval(phase, revision, "recorded", None)
+    return Approval(phase, revision, "approved" if last.request.detail["hash"] in hashes else "other text", last)
 
 
 def faults(workflow: Workflow) -> list[Fault]:
     record = workflow.record
     found = [*faults_of(record), *history.rewritten(workflow.kept, record), *_false_approvals(workflow)]
+    found += _unlogged_rejections(workflow)
     if workflow.unreadable:
         found.append(Fault(1, f"the file cannot be read. {workflow.unreadable.rstrip('.')}", "mend it"))
     return sorted(found, key=lambda fault: fault.line)
@@ -122,6 +128,16 @@ def _false_approvals(workflow: Workflow) -> Iterator[Fault]:
             yield in_phase(phase, f"{decision.by} approved {revision} for another text than this", fix, line)
         elif not decision and phase.identity(layout.BOUND):
             yield in_phase(phase, f"nobody approved {revision} on this server", fix, line, "warning")
+
+
+def _unlogged_rejections(workflow: Workflow) -> Iterator[Fault]:
+    record = workflow.record
+    silent = {record.hashes[phase.index - 1]: phase for phase in record.phases[1:] if not phase.rows("REJECTED")}
+    refused = requests_of(workflow).filter(decisions__outcome__in=("reject", "revise"))
+    for request, decision in by_key(refused).values() if silent else ():
+        if decision and (phase := silent.get(request.detail["hash"])):
+            message = f"{decision.by} turned down “{one_line(request.text, 80)}”, and REJECTED does not say so"
+            yield in_phase(phase, message, "log it in the next phase, with what to do instead and why", level="warning")
 
 
 def context_defaults(workflow: Workflow) -> dict[str, str]:

@@ -49,7 +49,7 @@ def show(request: Visit, slug: str, surface: str) -> HttpResponse:
 def _standing(design: Design, rounds: list[Round]) -> dict[str, Any]:
     parts = designs.parts(rounds)
     return {
-        "parts": parts,
+        "reached": parts,
         "accepted": sum(bool(part.accepted) for part in parts),
         "pending": any(part.pending for part in parts),
         "phase": designs.phase_of(rounds, design.progress),

@@ -90,12 +90,14 @@ def _opening(record: Record) -> str:
 
 def _phase(record: Record, phase: Phase) -> dict[str, Any]:
     known = [phase.named.get(heading) for heading in (layout.CONTEXT, *layout.OUTPUTS)]
+    if record.dialect == "legacy":  # Only real tables are taken out of the order that it was written in.
+        known = [each if each and each.columns else None for each in known]
     tables = zip(layout.OUTPUTS, known[1:], strict=True)
     return {
         "phase": phase,
         "last": phase is record.phases[-1],
         "purpose": phase.said("Purpose"),
-        "context": list(phase.context.items()),
+        "context": list(phase.context.items()) if known[0] else [],
         "lines": [(label, value.text) for label, value in phase.record_lines.items() if label != layout.BOUND],
         "others": [s for s in phase.sections if not any(s is each for each in known) and (s.heading or s.markdown)],
         "tables": [(heading, table) for heading, table in tables if table or record.dialect != "legacy"],

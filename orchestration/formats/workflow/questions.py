@@ -22,7 +22,7 @@ class Question(NamedTuple):
     text: str
     options: list[str]
     revision: str = ""  # the label that an approval binds to the text
-    root: str = ""  # the one write root that it asks for
+    root: str = ""  # the one write root that it asks for; that too is a yes or a no
 
 
 def probably_answered(record: Record) -> bool:
@@ -39,7 +39,7 @@ def open_questions(record: Record) -> list[Question]:
         if len(roots) > 1:
             found += [_for_root(question, root) for root in roots]
         else:
-            found.append(question._replace(root=roots[0]) if roots and record.kind == "setup" else question)
+            found.append(question._replace(root=roots[0], options=[]) if roots and record.kind == "setup" else question)
     if rows and record.kind == "setup":
         asked = {question.root.partition("/")[0] for question in found}
         unasked = [root for root in _roots(record.phases[-1].text) if root.partition("/")[0] not in asked]

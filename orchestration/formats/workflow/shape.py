@@ -80,6 +80,8 @@ def _at(phase: Phase, name: str) -> int:
 
 def _phase_in_v(phase: Phase) -> Iterator[Fault]:
     text = phase.text
+    if text.startswith("##  "):
+        yield in_phase(phase, "dialect V does not take this for a phase", "leave one space after ##")
     if phase.name == "approve":
         yield in_phase(phase, "dialect V has no phase called approve", "call it review", level="warning")
     for heading in (layout.CONTEXT, *layout.OUTPUTS):
