@@ -181,6 +181,7 @@ def test_a_cycle_that_names_a_design_waits_for_it(agent, operator):
     assert agent.run("wait", cycle, "--timeout", "0.1").code == 3
     assert agent.status().gate["designs"] == agent.status().gate["verify"] == "pass"
     assert [each["kind"] for each in operator.queue()] == ["accept"]
+    assert "cyclegate design execute cart" in agent.run("prompt", cycle, "--role", "writer").out
 
     revoke = f"/api/v1/requests/{agent.run('design', 'status', 'cart', '--json').json['parts'][2]['request']}/revoke"
     assert operator.send("POST", revoke).status_code == 200

@@ -98,10 +98,10 @@ def _basis(design: Design, rounds: Sequence[Round], region: str, built_on: str) 
         raise Refused(f"Blocks come after an accepted layout. In {design.surface}, {first.obstacle()}.")
     if built_on not in ("", layout.hash):
         raise Refused(f"The batch is for layout {one_line(built_on)}, and the accepted one is {layout.hash}.")
-    if layout.regions and region not in layout.regions:
-        known = some(list(layout.regions), 20)
+    if layout.regions and region not in layout.region_names:
+        known = some(layout.region_names, 20)
         raise BadInput(f"Layout {layout.id} has no region {one_line(region)!r}. It has {known}.", field="region")
-    return designs.basis_of(layout, region)
+    return designs.bases(layout)[region]
 
 
 def _ask(actor: Actor, design: Design, row: DesignRound, batch: Batch) -> None:

@@ -99,6 +99,7 @@ def _terms(brief: Brief, setting: Setting) -> list[str]:
     lines = [f"Boundary: {', '.join(brief.boundary)}"]
     if brief.forbidden:
         lines.append(f"Forbidden: {', '.join(brief.forbidden)}")
+    lines += [f"Design: build what `cyclegate design execute {surface}` prints" for surface in brief.designs]
     for check in brief.checks:
         lines.append(f"Verify{f' (in {check.directory})' if check.directory else ''}: {check.verify}")
     screens = brief.all_screens()

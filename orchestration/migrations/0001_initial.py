@@ -551,6 +551,26 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="DesignPicture",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "picture",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="designed", to="orchestration.picture"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="design_pictures",
+                        to="orchestration.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Design",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -2151,6 +2171,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="mailbox",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_mailbox_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="designpicture",
+            constraint=models.UniqueConstraint(fields=("project", "picture"), name="one_design_picture"),
         ),
         migrations.AddConstraint(
             model_name="design",

@@ -25,8 +25,12 @@ class Candidate(NamedTuple):
     id: str
     hash: str
     text: str  # the canonical JSON. A database's own JSON type would reorder its keys and reformat its numbers.
-    regions: dict[str, str]  # a hash of each one's definition, by name
+    regions: list[list[str]]  # each one's name, and a hash of its definition
     image: str = ""  # the name of a stored picture. The hash does not cover it.
+
+    @property
+    def region_names(self) -> list[str]:
+        return [name for name, _ in self.regions]
 
     @property
     def entry(self) -> dict[str, Any]:
@@ -78,7 +82,7 @@ def _candidate(place: int, entry: Any) -> Candidate:
         raise _bad(f"Entry {place} of the batch needs an `id`: a short name on one line.")
     listed = entry["regions"] if isinstance(entry.get("regions"), list) else []
     named = ((region.get("name") if isinstance(region, dict) else region, region) for region in listed)
-    regions = {str(name): canonical_hash(region) for name, region in named if _is_name(name)}
+    regions = [[str(name), canonical_hash(region)] for name, region in named if _is_name(name)]
     return Candidate(entry["id"], canonical_hash(entry), canonical(entry), regions)
 
 

@@ -1,6 +1,7 @@
 """How a design stands: which hashes can be reached from its layout, and which of those a person has accepted."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -71,9 +72,9 @@ def surface_name(typed: str) -> str:
     return typed
 
 
-def basis_of(layout: Candidate, region: str) -> str:
-    """A block stays accepted under a new layout that defines its region in the same way."""
-    return layout.regions.get(region, layout.hash)
+def bases(layout: Candidate) -> dict[str, str]:
+    """By region. A block stays accepted under a new layout that defines its region in the same way."""
+    return defaultdict(lambda: layout.hash, {region[0]: region[1] for region in layout.regions})
 
 
 def _counting(rounds: Sequence[Round]) -> Round | None:
@@ -86,9 +87,10 @@ def parts(rounds: Sequence[Round]) -> list[Part]:
     first = Part("", _counting([each for each in rounds if not each.region]))
     if not (layout := first.accepted):
         return [first]
-    blocks: dict[str, list[Round]] = {region: [] for region in layout.regions}
+    blocks: dict[str, list[Round]] = {region: [] for region in layout.region_names}
+    basis = bases(layout)
     for each in rounds:
-        if each.region and each.basis == basis_of(layout, each.region):
+        if each.region and each.basis == basis[each.region]:
             blocks.setdefault(each.region, []).append(each)
     return [first, *(Part(region, _counting(own), layout.hash) for region, own in blocks.items())]
 
@@ -105,17 +107,16 @@ def phase_of(rounds: Sequence[Round], progress: str) -> str:
 
 def registry(key: str, project: str, surface: str, progress: str, rounds: Sequence[Round]) -> dict[str, Any]:
     """The file that the design tools keep. It may have no key but these."""
-    queue = {
-        (each.region, candidate.hash): {"hash": candidate.hash, "phase": each.phase}
-        | ({"region": each.region} if each.region else {})
-        | {"state": "queued" if each.state == "pending" else "accepted" if candidate == each.accepted else "rejected"}
-        for each in sorted(rounds, key=lambda each: each.state == "accepted")
-        for candidate in each.candidates
-        if each.state != "overtaken"
-    }
-    for each in rounds:  # A hash that was accepted once stays so, even if it was offered again and passed over.
-        if each.accepted:
-            queue[each.region, each.accepted.hash]["state"] = "accepted"
+    queue: dict[tuple[str, str], dict[str, str]] = {}
+    for each in (each for each in rounds if each.state != "overtaken"):
+        for candidate in each.candidates:
+            place = {"hash": candidate.hash, "phase": each.phase} | ({"region": each.region} if each.region else {})
+            entry = queue.setdefault((each.region, candidate.hash), place)
+            # A hash that was accepted once stays so, even if it is offered again and passed over.
+            if candidate == each.accepted or entry.get("state") == "accepted":
+                entry["state"] = "accepted"
+            else:
+                entry["state"] = "queued" if each.state == "pending" else "rejected"
     head = {"schema": 1, "id": key, "project": project, "surface": surface, "phase": phase_of(rounds, progress)}
     return head | {"rounds": [_registered(each) for each in rounds], "queue": list(queue.values())}
 

@@ -69,7 +69,6 @@ def _compared(round: Round) -> dict[str, Any]:
                 "candidate": candidate,
                 "axes": [(name, each[place], len(set(each)) > 1) for name, each in values.items()],
                 "picture": candidate.image and Picture(candidate.image).get_absolute_url(),
-                "regions": list(candidate.regions),
                 "reason": _plain(entry.get("reason", "")),
                 "departs": entry.get("citesPrecedent") == "none",
                 "json": json.dumps(entry, ensure_ascii=False, indent=2),
