@@ -56,7 +56,8 @@ def test_a_finding_goes_back_to_the_writer_and_the_reviewer_sees_only_the_diff_a
     assert "$0.50 and 2 unpriced runs" in operator.page("/projects/shop/cycles/1/agents/")
 
 
-def test_any_command_can_write_and_gets_no_secret_of_the_runner(agent, operator, machine, cycle, monkeypatch):
+def test_any_command_can_write_in_another_clone_and_gets_no_secret_of_the_runner(operator, repo, cycle, monkeypatch):
+    machine = Machine(repo.clone(repo.path.parent / "laptop/shop"), operator.token("shop", "runner"))
     monkeypatch.setenv("CYCLEGATE_REVIEWER_TOKEN", "cg_of-the-reviewer")
     monkeypatch.setenv("COPY", f"Bearer {machine.token}")
     machine.script({"writer": [{"write": GOOD, "say": "Added x.", "json": {"exit_code": 0}}]})
@@ -66,7 +67,10 @@ def test_any_command_can_write_and_gets_no_secret_of_the_runner(agent, operator,
     assert machine.token not in json.dumps(given) and "of-the-reviewer" not in json.dumps(given)
     submission = Submission.objects.get()
     assert (submission.summary, submission.claimed_exit, submission.commit) == ("Added x.", 0, machine.worktree().tip())
-    assert machine.repo.git("status", "--short", "--branch") == "## main" and len(operator.queue("accept")) == 1
+    assert (
+        machine.repo.git("status", "--short", "--branch") == "## main...origin/main"
+        and len(operator.queue("accept")) == 1
+    )
 
 
 def test_a_second_lie_voids_the_task_and_only_a_person_starts_it_again(agent, operator, machine, cycle):
@@ -150,7 +154,7 @@ def test_a_budget_stops_the_run_with_all_its_processes_and_asks(operator, machin
     spender = {"write": GOOD, "run": [orphan], "tokens": 6_000, "hang": True}
     machine.run(writer=[spender, {"tokens": 100}])
     (asked,) = operator.queue()
-    assert (asked["kind"], asked["text"]) == ("budget", "The agents have used 6,000 of its budget of 5,000 tokens")
+    assert (asked["kind"], asked["text"]) == ("budget", "The agents have used 6,000 tokens, and the budget is 5,000")
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
     assert "--max-budget-usd 3.00" in " ".join(machine.given("writer")["arguments"])
     assert "their work is kept" in operator.page(f"/requests/{asked['id']}/")

@@ -28,7 +28,7 @@ def test_between_the_plan_and_the_acceptance_a_lie_is_caught_repaired_and_review
         sign_in(page)
         page.goto("/projects/shop/cycles/1/")
         press(page, "Approve")
-        eventually(lambda: operator.queue("accept"))
+        eventually(lambda: operator.queue("accept") and endings(operator)[-1][-1])
         assert [each["kind"] for each in operator.api("GET", "requests?state=all")["items"]] == ["plan", "accept"]
         assert endings(operator) == [("claude", "writer", "delivered")] * 2 + [("codex", "reviewer", "delivered")]
         assert "exited 1" in (sent_back := machine.given("writer:1", 2)["prompt"]) and "you reported 0" in sent_back

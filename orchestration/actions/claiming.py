@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Runner, Submission
+from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Runner
 from orchestration.queries import access
 from orchestration.queries.gate import verdict_for
 from orchestration.queries.runner import open_requests, policy
@@ -64,13 +64,10 @@ class Claim:
     def _approved_and_untouched(self) -> QuerySet[Cycle]:
         """An agent that opens a small cycle means to do it itself, so a person must have had a say."""
         approved = Decision.objects.filter(request__cycle=OuterRef("pk"), request__kind=kinds.PLAN, outcome="approve")
-        submitted = Submission.objects.filter(Q(cycle=OuterRef("pk")) | Q(cycle__whole=OuterRef("pk")))
-        taken = Dispatch.objects.filter(
-            Q(revision__cycle=OuterRef("pk")) | Q(revision__cycle__whole=OuterRef("pk")), role="writer"
-        )
-        found = self._cycles().filter(~Exists(submitted), ~Exists(taken), whole=None, assignment=None)
         # Task packages are sent out by their controller.
-        found = found.exclude(target_tasks__isnull=False).exclude(workstreams__target_tasks__isnull=False)
+        found = self._cycles().filter(whole=None, assignment=None, submission=None, has_packages=False)
+        found = found.exclude(revisions__dispatches__role="writer").exclude(workstreams__submission__isnull=False)
+        found = found.exclude(workstreams__revisions__dispatches__role="writer")
         found = found.filter(Exists(approved) | ~Q(opened_by__endswith=AGENT))
         return found if self.runner.offers("writer") else found.none()
 

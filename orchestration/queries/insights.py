@@ -4,7 +4,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Min, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -35,12 +36,12 @@ def stories(actor: Actor, asked: Question) -> list[Story]:
         projects = projects.filter(pk=access.project(actor, asked.project).pk)
     elif projects.filter(is_demo=False).exists():
         projects = projects.filter(is_demo=False)
-    family = Q(cycle=OuterRef("pk")) | Q(cycle__whole=OuterRef("pk"))
-    submitted, started = Submission.objects.filter(family), AgentRun.objects.filter(family)
+    root = Coalesce("cycle__whole", "cycle")
+    submitted, started = Submission.objects.values(root=root), AgentRun.objects.values(root=root)
     if asked.days:
         since = now - timedelta(days=asked.days)
         submitted, started = submitted.filter(created_at__gte=since), started.filter(started_at__gte=since)
-    roots = Cycle.objects.filter(Exists(submitted) | Exists(started), project__in=projects, whole=None)
+    roots = Cycle.objects.filter(Q(pk__in=submitted) | Q(pk__in=started), project__in=projects)
     found = {
         pk: Story(slug, key, title, _outcome(stage, green))
         for pk, slug, key, title, stage, green in roots.order_by("id").values_list(

@@ -17,13 +17,15 @@ def policy(project: Project) -> RunnerPolicy:
 
 def family(cycle: Cycle) -> Q:
     """Rows of a cycle, and of its workstreams."""
-    return Q(cycle=cycle) | Q(cycle__whole=cycle)
+    return Q(cycle__in=Cycle.objects.filter(Q(pk=cycle.pk) | Q(whole=cycle)))
 
 
 def spent(runs: QuerySet[AgentRun]) -> Spend:
+    """A run that is still going may yet get its price."""
+    ended = ~Q(ending="")
     sums = runs.exclude(ending="unstarted").aggregate(
-        runs=Count("id"),
-        unpriced=Count("id", filter=Q(cost=None)),
+        runs=Count("id", filter=ended),
+        unpriced=Count("id", filter=ended & Q(cost=None)),
         dollars=Sum("cost", default=0),
         sent=Sum("input_tokens", default=0),
         received=Sum("output_tokens", default=0),

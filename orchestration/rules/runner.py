@@ -88,9 +88,9 @@ class Spend:
 
     def exceeds(self, budget: Budget) -> str:
         if budget.dollars and self.cost >= budget.dollars:
-            return f"{dollars(self.cost)} of its budget of {dollars(budget.dollars)}"
+            return f"{dollars(self.cost)}, and the budget is {dollars(budget.dollars)}"
         if budget.tokens and self.tokens >= budget.tokens:
-            return f"{self.tokens:,} of its budget of {count(budget.tokens, 'token')}"
+            return f"{count(self.tokens, 'token')}, and the budget is {budget.tokens:,}"
         return ""
 
 

@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from orchestration.actions import accounts, runner
@@ -91,8 +91,16 @@ def tab(request: Visit, cycle: Cycle) -> dict[str, Any]:
 
 
 def _html(lines: list[dict[str, Any]]) -> SafeString:
-    rows = ((line["kind"], line["kind"], text(ansi.ESCAPE.sub("", line["text"]).rstrip())) for line in lines)
-    return format_html_join("", '<span class="act act-{}"><b>{}</b> <span>{}</span></span>', rows)
+    rows = ((line["kind"], line["kind"], _folded(line["kind"], line["text"])) for line in lines)
+    return format_html_join("", '<div class="act act-{}"><b>{}</b> <div>{}</div></div>', rows)
+
+
+def _folded(kind: str, printed: str) -> SafeString:
+    printed = ansi.ESCAPE.sub("", printed).strip("\n")
+    if kind not in ("prompt", "output", "thought") or printed.count("\n") < 6:
+        return text(printed)
+    first, _, rest = printed.partition("\n")
+    return format_html("<details><summary>{}</summary>{}</details>", text(first), text(rest))
 
 
 def _view(run: AgentRun, most: int) -> dict[str, Any]:
