@@ -70,7 +70,8 @@ def listener():
         server.server_close()
 
 
-def test_a_regression_is_captured_highlighted_failed_fixed_and_passed(shop, operator):
+@pytest.mark.parametrize("isolation", ["full"], indirect=True)
+def test_a_regression_is_captured_highlighted_failed_fixed_and_passed(isolation, shop, operator):
     agent = shop({}, {"folder": "site", "pages": ["/", "/cart.html"], "viewports": ["400x300"]})
     result = agent.submit({"site/style.css": STYLE + ".total { width: 30px; height: 8px; overflow: hidden; }\n"})
     assert result.reason("screens") == "1 of 2 screens to judge: /cart.html", agent.log()
@@ -90,7 +91,8 @@ def test_a_regression_is_captured_highlighted_failed_fixed_and_passed(shop, oper
     assert agent.status().reason("screens") == "2 screens: 1 passed by operator, 1 unchanged"
 
 
-def test_twenty_captures_of_an_unchanged_page_agree_and_one_changed_character_is_found(shop):
+@pytest.mark.parametrize("isolation", ["none"], indirect=True)
+def test_twenty_captures_of_an_unchanged_page_agree_and_one_changed_character_is_found(isolation, shop):
     restless = page(
         "Search",
         '<div class="spinner"></div><input autofocus value="rice"><time></time><p>Loading</p>'
