@@ -10,6 +10,7 @@ import pytest
 
 from .support.server import eventually
 from .support.tools import edit, http_tools, stdio_tools, text
+from .support.workflows import PATH
 
 pytestmark = pytest.mark.any_storage
 REPORT = "".join(
@@ -36,11 +37,14 @@ def full_cycle(operator, repo, agent, reviewer, number, **checkout):
 
     if not checkout:
         repo.git("switch", "-c", f"cycle/{cycle}", "main")
-    repo.commit({f"src/retry_{cycle}.py": "BROKEN = 1\n"})
-    assert "FAIL     verify" in agent("submit", cycle=cycle, exit_code=0, report=REPORT)
+
+    def submit(content):
+        commit = repo.commit({f"src/retry_{cycle}.py": content})
+        return agent("submit", report=REPORT, **({} if checkout else {"cycle": cycle, "commit": commit}))
+
+    assert "FAIL     verify" in submit("BROKEN = 1\n")
     assert "BROKEN = 1" in agent("read", what="log", cycle=cycle)
-    repo.commit({f"src/retry_{cycle}.py": "retries = 3\n"})
-    assert "pass     verify" in agent("submit", cycle=cycle, report=REPORT)
+    assert "pass     verify" in submit("retries = 3\n")
     assert "review" in agent("prompt", cycle=cycle, role="reviewer")
 
     assert "+retries = 3" in reviewer("read", what="diff", cycle=cycle)
@@ -106,6 +110,13 @@ def test_the_official_client_drives_a_full_cycle_over_each_transport(server, rep
 
         assert "uncommitted" not in agent.listed()["submit"].input_schema["properties"]
         assert "needs your checkout" in agent.refused("open", title="Here", checkout="switch")
+        assert "give the `commit`" in agent.refused("submit", cycle="3")
+        assert "needs your checkout" in agent.refused("act", what="switch", cycle="3")
+        assert "needs your checkout" in agent.refused("upload", files=[str(server.output)], cycle="3")
+        assert "Give the record's `text`" in agent.refused("record", what="push", path=str(repo.path / PATH))
+        phase = {"phase": "plan", "purpose": "Settle the paper.", "touching": ["src/**"], "outputs": [["Paper", "Red"]]}
+        assert "Save this as" in agent("record", what="append", path=str(repo.path / PATH), phase=phase)
+        assert not (repo.path / PATH).exists(), "The server wrote to a path that a caller named."
         assert "Name the cycle" in agent.refused("read", what="brief")
 
         # Many more waits than the server has threads.

@@ -35,7 +35,7 @@ def submit(
     branch: str = "",
     report: str = "",
     fixed: Sequence[int] = (),
-    along: Callable[[Cycle], None] = lambda cycle: None,
+    along: Callable[[Cycle], None] | None = None,
 ) -> None:
     """`revision` is resolved once, here. With none, the tip of the cycle's branch is meant.
 
@@ -65,11 +65,23 @@ def submit(
     with changing(cycle) as cycle:
         if cycle.halt:
             raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
+        seen = sorted({tip, submitter_tip} - {""})
+        said = (commit, seen, actor.token_id, summary, claimed_exit, read.get("report", ""))
+        last = cycle.submission if cycle.stage == "checking" and not fixed and not along else None
+        if last and said == (
+            last.commit,
+            last.branch_tips,
+            last.token_id,
+            last.summary,
+            last.claimed_exit,
+            last.report,
+        ):
+            return  # A retry, which would only start its checks over.
         cycle.submission = Submission.objects.create(
             cycle=cycle,
             number=cycle.submissions.count() + 1,
             commit=commit,
-            branch_tips=sorted({tip, submitter_tip} - {""}),
+            branch_tips=seen,
             summary=summary,
             claimed_exit=claimed_exit,
             **read,
@@ -89,7 +101,8 @@ def submit(
             commit=commit,
             claimed_exit=claimed_exit,
         )
-        along(cycle)
+        if along:
+            along(cycle)
 
 
 def _require_turn(actor: Actor, cycle: Cycle) -> None:

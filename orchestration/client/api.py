@@ -4,9 +4,10 @@ import http.client
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import IO, Any, Self
+from typing import IO, Any, Self, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 from orchestration.rules.errors import BadInput, Problem
@@ -16,6 +17,7 @@ from .session import CURRENT
 
 ANSWER_SECONDS = 1_900  # A little more than the server gives one git command.
 PAUSES = (0.05, 0.25, 1, 2, 4)  # between the tries of a call whose answer was lost
+Result = TypeVar("Result")
 Answer = tuple[int, bytes]
 
 
@@ -68,7 +70,7 @@ class Api:
     def call(self, name: str, /, upload: IO[bytes] | None = None, **arguments: Any) -> Any:
         return self._answer(*self.exchange(name, upload, **arguments))
 
-    def download(self, name: str, **arguments: Any) -> bytes:
+    def download(self, name: str, /, **arguments: Any) -> bytes:
         """For an operation that answers with a file."""
         status, content = self.exchange(name, **arguments)
         return content if status == 200 else self._answer(status, content)
@@ -113,6 +115,10 @@ class Api:
         raise Interrupted(
             f"{self.url} has not said what became of this call. Run the same command again: it has no second effect."
         )
+
+    def aside(self, work: Callable[[], Result]) -> Result:
+        """For work that takes a while. Inside the server, this and `pause` leave the event loop free."""
+        return work()
 
     def pause(self, seconds: float) -> None:
         time.sleep(seconds)

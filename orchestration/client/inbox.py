@@ -10,7 +10,7 @@ from orchestration.rules.words import count
 from .api import Api
 from .console import FAILED, PASSED, WAITING, complain, read_text, say
 from .cycles import Document, poll
-from .inbox_files import INPUT, OUTPUT, StateFiles
+from .inbox_files import OUTPUT, StateFiles
 
 FIELDS = ("verb", "rationale", "reply", "skill", "next_step", "blocker", "until", "to", "context", "ground")
 HOW = f"""next: close it with one verb and a one-sentence rationale, or write {OUTPUT} and run `cyclegate inbox close`
@@ -20,15 +20,18 @@ HOW = f"""next: close it with one verb and a one-sentence rationale, or write {O
   cyclegate inbox close delete RATIONALE"""
 
 
+def next_message(api: Api, mailbox: str | None, timeout: float | None) -> Document | None:
+    def ask(before: Document, wait: float) -> Document:
+        box = api.call("get_inbox", mailbox=mailbox, after=before.get("event"), wait=wait)
+        return {"event": box["event"]} | api.call("next_message", mailbox=mailbox)
+
+    taken = poll(api.call("next_message", mailbox=mailbox), lambda now: now["message"], ask, timeout)
+    return dict(taken["message"]) if taken["message"] else None
+
+
 def take(args: Namespace) -> int:
     api, files = Api.connected(), StateFiles()
-
-    def ask(before: Document, wait: float) -> Document:
-        box = api.call("get_inbox", mailbox=args.mailbox, after=before.get("event"), wait=wait)
-        return {"event": box["event"]} | api.call("next_message", mailbox=args.mailbox)
-
-    taken = api.call("next_message", mailbox=args.mailbox)
-    message = (poll(taken, lambda now: now["message"], ask, args.timeout) if args.wait else taken)["message"]
+    message = next_message(api, args.mailbox, args.timeout if args.wait else 0)
     if aside := files.hand(message):
         complain(f"note: {OUTPUT} was written for another message, so it is now {aside}.")
     if message is None:
@@ -38,42 +41,41 @@ def take(args: Namespace) -> int:
     return PASSED
 
 
-def _in_hand(api: Api, files: StateFiles, args: Namespace) -> int:
-    if number := files.number():
-        return number
-    listed = api.call("list_messages", mailbox=args.mailbox, limit=1_000)["items"]
+def held_message(api: Api, mailbox: str | None) -> int:
+    listed = api.call("list_messages", mailbox=mailbox, limit=1_000)["items"]
     held = [message["number"] for message in listed if message["state"] == "held"]
     if len(held) != 1:
-        raise Refused(f"There is no {INPUT} here, so no message is in hand. Run `cyclegate inbox next`.")
+        raise Refused("There is no message in hand. Run `cyclegate inbox next`.")
     return int(held[0])
 
 
 def close(args: Namespace) -> int:
     api, files = Api.connected(), StateFiles()
     given = {name: getattr(args, name) for name in FIELDS if getattr(args, name) is not None}
-    number = _in_hand(api, files, args)
+    number = files.number() or held_message(api, args.mailbox)
     if args.file or (not given and files.path(OUTPUT).exists()):
         given["output"] = read_text(args.file or str(files.path(OUTPUT)))
     message = api.call("close_message", number=number, **given)
     files.put_away(message, given.get("output", ""), used=not args.file and "output" in given)
-    say(args, message, _outcome(message))
+    step = "" if message["state"] in ("waiting", "stuck") else "\nnext: `cyclegate inbox next`"
+    say(args, message, outcome_text(message) + step)
     return PASSED
 
 
 def release(args: Namespace) -> int:
     api, files = Api.connected(), StateFiles()
-    message = api.call("release_message", number=_in_hand(api, files, args), reason=args.reason)
+    message = api.call("release_message", number=files.number() or held_message(api, args.mailbox), reason=args.reason)
     files.put_away(message, "", used=False)
-    say(args, message, _outcome(message))
+    say(args, message, outcome_text(message))
     return PASSED
 
 
-def _outcome(message: Document) -> str:
+def outcome_text(message: Document) -> str:
     if message["state"] in ("waiting", "stuck"):
         return f"message {message['number']} is {message['state']}: {message['note']}"
     lines = [message["closings"][-1]["record"], *map(_letter, message["letters"])]
     lines += [f"It comes back {message['returns']}."] if message["returns"] else []
-    return "\n".join([*lines, "next: `cyclegate inbox next`"])
+    return "\n".join(lines)
 
 
 def _letter(letter: Document) -> str:

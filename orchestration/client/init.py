@@ -19,7 +19,7 @@ from .api import Api
 from .connections import connections_file, credentials, note, read_note, save_connection, saved_connections
 from .console import PASSED, say, write
 from .setup import keep_connection
-from .tools.calling import respelt
+from .tools.spelling import respelt
 
 CLIENTS = {"claude": claude_files, "codex": codex_files}
 
@@ -53,7 +53,7 @@ def files_of(client: str, command: str) -> list[File]:
         Judge(
             "visual_judge",
             "Judges the screenshots of a Cyclegate cycle. Give it only the cycle's id.",
-            guide_text("visual_judge"),
+            guide_text("visual_judge_tools"),
             (),
         ),
     ]

@@ -26,18 +26,21 @@ def show(args: Namespace) -> int:
     return _report(args, sheet)
 
 
+def wanted_pictures(screen: Document, *, everything: bool = False) -> list[str]:
+    if screen["state"] in ("passed", "unchanged") and not everything:
+        return []
+    return [kind for kind in PICTURES if screen[kind] and (kind == "picture" or screen[kind] != screen["picture"])]
+
+
 def save(api: Api, sheet: Document, folder: Path, *, everything: bool = False) -> None:
     """Writes the pictures that need a verdict or a repair, and names them in each screen's `files`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for screen in sheet["items"]:
-            if everything or screen["state"] not in ("passed", "unchanged"):
-                screen["files"] = {}
-                for kind, suffix in PICTURES.items():
-                    if screen[kind] and (kind == "picture" or screen[kind] != screen["picture"]):
-                        file = folder / f"page-{screen['page']}{suffix}.png"
-                        file.write_bytes(api.download("get_picture", pixels=screen[kind]))
-                        screen["files"][kind] = str(file)
+            for kind in wanted_pictures(screen, everything=everything):
+                file = folder / f"page-{screen['page']}{PICTURES[kind]}.png"
+                file.write_bytes(api.download("get_picture", pixels=screen[kind]))
+                screen.setdefault("files", {})[kind] = str(file)
     except OSError as error:
         raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Choose another folder.") from None
 
@@ -81,7 +84,7 @@ def send(api: Api, cycle: str, files: dict[str, Path]) -> Document:
     return sheet
 
 
-def _report(args: Namespace, sheet: Document) -> int:
+def sheet_text(sheet: Document) -> str:
     lines = [visible_line(f"cycle {sheet['id']}: {sheet['title']}")]
     lines += [f"criteria: {visible(sheet['criteria'])}"] * bool(sheet["criteria"])
     for screen in sheet["items"]:
@@ -95,7 +98,11 @@ def _report(args: Namespace, sheet: Document) -> int:
         )
     elif sheet["taking"] or not sheet["items"]:
         lines.append("The screens are being taken." if sheet["taking"] else "It has no screens.")
-    say(args, sheet, "\n".join(lines))
+    return visible("\n".join(lines))
+
+
+def _report(args: Namespace, sheet: Document) -> int:
+    say(args, sheet, sheet_text(sheet))
     if any(screen["state"] in ("failed", "missing", "blank", "reused") for screen in sheet["items"]):
         return FAILED
     return WAITING if sheet["pending"] or not sheet["subject"] else PASSED

@@ -1,5 +1,6 @@
 """`cyclegate record`: keeping a record on disk and on the server the same, and waiting for its answers."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,13 +9,13 @@ from orchestration.formats.status import decision_text
 from orchestration.formats.text import visible_line
 from orchestration.formats.workflow import layout
 from orchestration.formats.workflow.record import cleaned
-from orchestration.git.workspace import Workspace
+from orchestration.git.workspace import FOLDER, Workspace
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.words import count
 
 from .api import Api
 from .console import FAILED, PASSED, WAITING, complain, read_text, say
-from .cycles import ENDED, Document, cycles_on_this_branch, poll
+from .cycles import Document, open_cycle_here, poll
 from .workflow_files import File, below_root, find, read_file, summary_line
 
 
@@ -34,9 +35,19 @@ def push(args: Namespace) -> int:
     return FAILED if len(files) < len(found) or any(record["errors"] for record in sent["items"]) else PASSED
 
 
+def push_text(path: str, text: str, cycle: str) -> str:
+    """For a tool that is given the record, and not its file."""
+    if not text.strip():
+        raise BadInput("The server does not have your file. Give the record's `text`.")
+    api = Api.connected()
+    files = [{"path": _path(Path(path)), "text": text}]
+    sent = api.call("push_workflows", files=files, cycle=cycle or open_cycle_here(api))
+    return "\n".join(_describe(sent["items"][0]))
+
+
 def wait(args: Namespace) -> int:
     api, file = Api.connected(), Path(args.path)
-    if file.exists():
+    if _is_here(file):
         _send(api, list(find(args.path)), None)
     return _wait(api, file, api.call("get_workflow", path=_path(file)), args)
 
@@ -44,10 +55,10 @@ def wait(args: Namespace) -> int:
 def append(args: Namespace) -> int:
     api, file, phase = Api.connected(), Path(args.path), read_brief(read_text(args.file), "The phase")
     cycle = _cycle(api, args, guess=True)
-    if file.exists():
+    if _is_here(file):
         _send(api, list(find(args.path)), cycle)
     elif isinstance(context := phase.setdefault("context", {}), dict) and phase.get("phase") in ("plan", "start"):
-        context.setdefault("Source", str(_top()))
+        context.setdefault("Source", "the agent's checkout" if FOLDER.get() is None else str(_top()))
     if stray := next((key for key in ("name", "upload", "project") if key in phase), None):
         raise BadInput(f"A phase has no field `{stray}`. CONTEXT fields go under `context`.")
     record = api.call("append_phase", None, **phase | {"path": _path(file), "cycle": cycle})
@@ -81,13 +92,18 @@ def list_records(args: Namespace) -> int:
     return PASSED
 
 
+def _is_here(file: Path) -> bool:
+    return FOLDER.get() is not None and file.exists()
+
+
 def _top() -> Path:
     here = Workspace(".")
     return here.location("--show-toplevel") if here.common_dir else Path.cwd()
 
 
 def _path(file: Path) -> str:
-    if not (path := below_root(file)):
+    # For a remote caller, the server's own folders and links must play no part.
+    if not (path := below_root(file if FOLDER.get() else Path(os.devnull, os.path.normpath(f"/{file}").lstrip("/")))):
         raise BadInput(f"{file} is not in {layout.ROOT}/. A record's path is {layout.ROOT}/<kind>/<app>/<name>.md.")
     return path
 
@@ -95,8 +111,7 @@ def _path(file: Path) -> str:
 def _cycle(api: Api, args: Namespace, *, guess: bool) -> str | None:
     if args.cycle or not guess:
         return str(args.cycle) if args.cycle else None
-    found = [cycle["id"] for cycle in cycles_on_this_branch(api)[1] if cycle["stage"] not in ENDED]
-    return found[0] if len(found) == 1 else None
+    return open_cycle_here(api)
 
 
 def _send(api: Api, files: list[File], cycle: str | None) -> Document:
@@ -108,6 +123,9 @@ def _send(api: Api, files: list[File], cycle: str | None) -> Document:
 
 def _write(file: Path, text: str) -> bool:
     """Only what is new is added, with the file's own line ends, so that no old phase is reformatted."""
+    if FOLDER.get() is None:  # The caller is on another machine, and writes it there.
+        complain(f"Save this as {file}:\n\n{text}")
+        return True
     old, unreadable = read_file(file) if file.exists() else ("", "")
     had = cleaned(old)
     if unreadable or not text.startswith(had.rstrip()):

@@ -38,6 +38,8 @@ class Workspace(Repo):
         return None if result.returncode else Path(os.fsdecode(result.stdout.removesuffix(b"\n"))).resolve()
 
     def required(self) -> Self:
+        if FOLDER.get() is None:
+            raise BadInput("That needs your checkout, which the server does not have. Use the command line for it.")
         if self.common_dir is None:
             raise BadInput(f"{self.path.resolve()} is not in a git repository. Go to one, or name it with -C DIR.")
         return self

@@ -49,6 +49,9 @@ class Inside(Api):
         answer: Answer = _awaited(ask(self.front, self.scope, method, path, content, headers))
         return answer
 
+    def aside(self, work: Callable[[], Any]) -> Any:
+        return _awaited(asyncio.to_thread(work))
+
     def pause(self, seconds: float) -> None:
         _awaited(asyncio.sleep(seconds))
 

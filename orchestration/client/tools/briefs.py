@@ -31,11 +31,14 @@ def open_cycle(
     from_issue: Annotated[str, Field(description="A GitHub issue to take the title and text from.")] = "",
     after: Annotated[tuple[str, ...], Field(description="Cycles that this builds on.")] = (),
     branch: Annotated[str, Field(description="Default: cycle/ID.")] = "",
+    adopt: Annotated[str, Field(description="Instead, put this cycle that .cdd/ records under the gate.")] = "",
     checkout: Annotated[
         Literal["", "switch", "worktree"], Field(description="Make the branch: here, or in a checkout of its own.")
     ] = "",
 ) -> str:
     """Open a cycle before you change files. Give the narrowest boundary that holds the work, its tests and docs."""
+    if adopt:
+        return run("adopt", id=adopt, title=title, boundary=boundary and [boundary])
     draft = {"title": title, "boundary": boundary and [boundary], "issue": issue, "file": Inline(brief), "full": full}
     where = {"branch": branch, "switch": checkout == "switch", "worktree": EMPTY if checkout == "worktree" else None}
     return run("open", from_issue=from_issue, after=list(after), **draft, **where)

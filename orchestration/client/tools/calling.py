@@ -1,10 +1,9 @@
 """Describing the tools and calling one, the same for either transport."""
 
 import re
-import shlex
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -17,8 +16,7 @@ from ..api import Api
 from ..session import CURRENT, Session
 from . import TOOLS
 from .base import WAIT_SECONDS, Picture, Tool
-
-COMMAND = re.compile(r"`cyclegate ([a-z][a-z-]*)((?: [^`\n]*)?)`")
+from .spelling import respelt
 
 
 def offered(roles: Iterable[str], packages: bool = False) -> list[Tool]:
@@ -65,7 +63,7 @@ def call(name: str, given: dict[str, Any], connect: Callable[[], Api], *, remote
     if not tool.verbatim:
         parts = [respelt(part) if isinstance(part, str) else part for part in parts]
         if session.out_of_time and isinstance(parts[0], str):
-            parts[0] = _pending(parts[0], arguments)
+            parts[0] = _pending(parts[0])
     if tool.then and not any(isinstance(part, str) and re.search("(?m)^next: ", part) for part in parts):
         ending = f"next: {tool.then}"
         parts[-1:] = [f"{parts[-1]}\n{ending}"] if isinstance(parts[-1], str) else [parts[-1], ending]
@@ -81,39 +79,8 @@ def _checked(tool: Tool, given: dict[str, Any], remote: bool) -> dict[str, Any]:
         raise explained(error.errors(), tool.arguments.model_fields) from None
 
 
-def _pending(text: str, arguments: dict[str, Any]) -> str:
-    if "`wait(" in text.rpartition("next: ")[2]:
+def _pending(text: str) -> str:
+    if text.rpartition("next: ")[2].startswith("`"):  # It already says how to go on waiting.
         return f"pending: {text}"
-    cycle = found[1] if (found := re.search(r"(?m)^cycle ([\w.-]+)", text)) else ""
-    again = f"`wait(cycle={cycle})`" if cycle else "the same call"
+    again = f"`wait(cycle={found[1]})`" if (found := re.search(r"(?m)^cycle ([\w.-]*\w)", text)) else "the same call"
     return f"pending: {re.sub('(?m)^next: ', 'waiting on ', text)}\nnext: {again} keeps waiting"
-
-
-def respelt(text: str) -> str:
-    """`cyclegate wait --request 3` becomes `wait(request=3)`. A command that no tool stands for stays as it is."""
-    return COMMAND.sub(_as_call, text)
-
-
-def _as_call(found: re.Match[str]) -> str:
-    command, arguments = found[1], []
-    if not (tool := TOOLS.get(command)):
-        folding = (each for each in TOOLS.values() if "what" in each.arguments.model_fields)
-        tool = next((t for t in folding if command in get_args(t.arguments.model_fields["what"].annotation)), None)
-        arguments = [f"what={command}"]
-    try:
-        words = shlex.split(found[2])
-    except ValueError:
-        tool = None
-    if not tool:
-        return found[0]
-    fields = tool.arguments.model_fields
-    unnamed = iter([name for name in fields if name != "what"])
-    while words:
-        word = words.pop(0)
-        if not word.startswith("--"):
-            arguments.append(f"{next(unnamed, 'value')}={word}")
-        elif (name := word[2:].replace("-", "_")) != "wait":
-            if name not in fields:
-                return found[0]
-            arguments.append(f"{name}={words.pop(0) if words and not words[0].startswith('--') else 'true'}")
-    return f"`{tool.name}({', '.join(arguments)})`"

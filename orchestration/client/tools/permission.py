@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestration.formats.status import decision_text
 from orchestration.rules.errors import Problem
-from orchestration.rules.roles import READERS
+from orchestration.rules.roles import ROLES
 
 from ..api import Api
 from ..cycles import open_cycle_here, until_answered
@@ -14,7 +14,7 @@ from .base import Cycle, tool
 
 
 # Claude Code takes no "pending" here, and ends a silent call on stdio after 30 minutes.
-@tool(*READERS, verbatim=True, repeatable=True, seconds=25 * 60)
+@tool(*ROLES, verbatim=True, repeatable=True, seconds=25 * 60)
 def permission_prompt(tool_name: str, input: dict[str, Any], tool_use_id: str = "", cycle: Cycle = "") -> str:
     """For Claude Code's --permission-prompt-tool, which calls it by itself: asks the operator to allow a tool call."""
     try:

@@ -1,10 +1,12 @@
 """Tools for doing the work, and for ending it."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from orchestration.git.workspace import FOLDER
+from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import READERS
 
 from ..console import Inline
@@ -20,12 +22,15 @@ def submit(
         str, Field(description="For the full path: Markdown with Conclusion, Findings, Verified, Not covered, Skipped.")
     ] = "",
     fixed: Annotated[tuple[int, ...], Field(description="The findings that this repairs.")] = (),
-    commit: Annotated[str, Field(description="Default: the tip of the cycle's branch.")] = "",
+    commit: Annotated[str, Field(description="Its id. On stdio, by default the tip of the cycle's branch.")] = "",
     uncommitted: Annotated[bool, Field(description="Submit the working tree as it is.")] = False,
     directory: Annotated[str, Field(description="Your worktree, if the session started elsewhere.")] = "",
     timeout: Timeout = WAIT_SECONDS,
 ) -> str:
     """Offer committed work as done. The server runs the checks itself, and this returns the gate when they end."""
+    if FOLDER.get() is None and not re.fullmatch("[0-9a-f]{7,64}", commit):
+        # A branch's name could mean other work each time, and a retry could not be told from a new submission.
+        raise BadInput("Over HTTP, give the `commit` as `git rev-parse HEAD` prints it, once the server can fetch it.")
     if directory:
         FOLDER.set(directory)
     claims = {"summary": summary, "exit_code": exit_code, "report": Inline(report), "fixed": list(fixed)}
@@ -61,15 +66,21 @@ def exception(
 
 @tool("writer", "coordinator", repeatable=True, then="`status`")
 def act(
-    what: Literal["land", "rerun", "stop", "hold", "cancel"],
+    what: Literal[
+        "land", "rerun", "stop", "switch", "export", "hold", "cancel", "runner start", "runner stop", "runner pause"
+    ],
     cycle: Cycle = "",
     reason: Annotated[str, Field(description="For hold and cancel.")] = "",
     timeout: Timeout = WAIT_SECONDS,
 ) -> str:
-    """land: put accepted work on the target branch. rerun, stop: repeat or cancel the checks. hold, cancel: for a
-    coordinator, halt the cycle."""
-    if what == "rerun":
-        return run("rerun", id=cycle, wait=True, timeout=timeout)
-    if what == "land":
-        return run("land", id=cycle, timeout=timeout)
-    return run(what, id=cycle, **({} if what == "stop" else {"reason": reason}))
+    """land: put accepted work on the target branch. rerun, stop: repeat or cancel the checks. switch: check out the
+    cycle's branch. export: write its .cdd records. For a coordinator: hold or cancel it, hand it to the runner, stop
+    its agents, or pause all of the project's."""
+    options: dict[str, dict[str, Any]] = {
+        "land": {"id": cycle, "timeout": timeout},
+        "rerun": {"id": cycle, "timeout": timeout, "wait": True},
+        "hold": {"id": cycle, "reason": reason},
+        "cancel": {"id": cycle, "reason": reason},
+        "runner pause": {},
+    }
+    return run(what, **options.get(what, {"id": cycle}))
