@@ -90,18 +90,21 @@ def test_a_denied_writer_asks_for_more_as_it_was_told_and_goes_on(agent, operato
     told = "`cyclegate exception 1 --widen core/auth.py --reason WHY --wait`"
     assert told in denied(writer, edit(repo, "core/auth.py"))
     for _ in range(2):
-        assert "request 1 is in" in writer.run("exception", "--widen", "core/auth.py", "--reason", "It <b>checks").out
-    assert "It &lt;b&gt;checks" in operator.page("/requests/1/")
-    operator.decide("widening", outcome="reject", note="Use the public one")
-    assert "Use the public one" in writer.run("wait", "--request", 1).out
+        assert (
+            "in the operator's queue"
+            in writer.run("exception", "--widen", "core/auth.py", "--reason", "It <b>checks").out
+        )
+    assert "It &lt;b&gt;checks" in operator.page("/")
+    declined = operator.decide("widening", outcome="reject", note="Use the public one")
+    assert "Use the public one" in writer.run("wait", "--request", declined["id"]).out
     assert denied(writer, edit(repo, "core/auth.py"))
 
     writer.run("exception", "--widen", "core/auth.py", "--reason", "There is no public one")
-    operator.decide("widening")
+    widened = operator.decide("widening")
     assert not denied(writer, edit(repo, "core/auth.py"))
     assert writer.submit({"core/auth.py": "x = 1\n"}).gate["boundary"] == "pass"
     assert [request["kind"] for request in operator.queue()] == ["accept"]
-    operator.api("POST", "requests/2/revoke")
+    operator.api("POST", f"requests/{widened['id']}/revoke")
     assert denied(writer, edit(repo, "core/auth.py"))
 
 

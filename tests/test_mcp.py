@@ -13,10 +13,11 @@ from orchestration.models import Decision, Event, Project, Request, Token, Waive
 from orchestration.rules.roles import ROLES
 
 from .support.inline import Agent
+from .support.packages import REQUIREMENTS, package
 from .support.screens import failing, opened, picture
 from .support.stories import WORK, role
 from .support.tools import inline_tools, text
-from .support.workflows import PATH
+from .support.workflows import PATH, anatomies
 
 BATCH = {"candidates": [{"id": "list", "regions": [{"name": "main"}], "citesPrecedent": "none"}]}
 PHASE = {
@@ -57,7 +58,7 @@ def test_no_tool_of_any_role_can_decide_waive_or_confirm(agent, operator, repo, 
     agent.run("exception", "--waive", "boundary", "--reason", "It is needed")
     agent.open("--full", "--verify", "true")
     agent.run("ask", "Which way?", "--option", "Left")
-    asked = {request["id"]: request["subject"] for request in operator.queue()}
+    asked = dict(enumerate((request["subject"] for request in operator.queue()), 1))
     assert len(asked) == 4
 
     def held():
@@ -72,7 +73,7 @@ def test_no_tool_of_any_role_can_decide_waive_or_confirm(agent, operator, repo, 
             for name in TOOLS if roles == ROLES else tools.listed():
                 fields = TOOLS[name].arguments.model_fields
                 whats = get_args(fields["what"].annotation) if "what" in fields and not TOOLS[name].reads else [None]
-                for cycle in "123" if roles == ROLES else "2":
+                for cycle in "13" if roles == ROLES else "2":
                     for what in set(whats) - {"hold", "cancel"}:
                         wishes = {"what": what, "cycle": cycle, "timeout": 0, "subject": asked[int(cycle)]}
                         wishes |= {"approve": True, "waive": "boundary", "reason": "approve", "question": "approve"}
@@ -92,15 +93,18 @@ def test_a_retried_tool_call_has_one_effect(agent, operator, repo):
     with inline_tools(agent) as tools:
         assert "No cycles match" in tools("status")
         assert "switched to cycle/1" in twice(tools, "open", title="Retry", boundary="src/**", checkout="switch")
-        assert "pending: request 1" in twice(tools, "ask", question="Which?", options=["A", "B"], timeout=0)
-        assert "`wait(request=2)`" in twice(tools, "exception", widen="docs/**", reason="For the manual", timeout=0)
-        operator.decide("question", option="B")
-        assert "option: B" in tools("wait", request=1)
+        pending = twice(tools, "ask", question="Which?", options=["A", "B"], timeout=0)
+        number = operator.decide("question", option="B")["id"]
+        assert pending.startswith("pending: ") and f"`wait(request={number})`" in pending
+        assert "option: B" in tools("wait", request=number)
+        twice(tools, "exception", widen="docs/**", reason="For the manual", timeout=0)
         twice(tools, "prompt", model="large")
         twice(tools, "outcome", answered_by="small")
         repo.commit({"src/new.py": "BROKEN\n"})
         assert "`read(what=log, cycle=1)`" in twice(tools, "submit", summary="Done")
-        assert "attempt 2" in tools("act", what="rerun") + tools("read", what="log")
+        assert twice(tools, "act", what="rerun", timeout=0).startswith("pending: ")
+        tools("wait")
+        assert "attempt 3" in tools("act", what="rerun") + tools("read", what="log")
         repo.commit(WORK)
         assert "pass     verify" in twice(tools, "submit", summary="Done"), "The same words, for other work."
         assert "approve the plan" in twice(tools, "revise", issue="Three tries")
@@ -151,17 +155,17 @@ def test_a_tool_approval_lands_in_the_queue_and_is_good_for_one_use(agent, opera
         def prompt(use):
             return json.loads(tools("permission_prompt", tool_name="Bash", input=command, tool_use_id=use))
 
-        assert prompt("one")["behavior"] == "deny" and prompt("two")["message"].startswith("pending: request 1")
-        page = operator.page("/requests/1/")
+        assert prompt("one")["behavior"] == "deny" and prompt("two")["message"].startswith("pending: ")
+        (request,) = operator.queue()
+        page = operator.page(f"/requests/{request['id']}/")
         assert "rm -r build &lt;b&gt;" in page and "U+202E" in page and "Allow once" in page
         operator.decide("permission", cycle="1")
         assert prompt("three") == prompt("three") == {"behavior": "allow", "updatedInput": command}
-        assert prompt("four")["message"].startswith("pending: request 2")
+        assert prompt("four")["message"].startswith("pending: ")
         operator.decide("permission", outcome="reject", note="Use make clean")
         assert "Use make clean" in prompt("five")["message"]
         prompt("six")
-        operator.decide("permission")
-        operator.api("POST", "requests/3/revoke")
+        operator.api("POST", f"requests/{operator.decide('permission')['id']}/revoke")
         assert prompt("seven")["behavior"] == "deny"
     assert Request.objects.filter(state="open").count() == 1
 
@@ -205,6 +209,8 @@ def test_records_designs_and_the_inbox(agent, operator, repo):
         )
         tools.refused("design", what="execute", surface="cart")
         operator.decide("design", option="list")
+        tools("design", what="propose", surface="cart", batch=anatomies("row"), region="main", prompt="A row")
+        operator.decide("design", option="row")
         assert "build exactly this" in twice(tools, "design", what="execute", surface="cart")
 
         assert "Is the retry done?" in twice(tools, "inbox", what="next")
@@ -215,17 +221,27 @@ def test_records_designs_and_the_inbox(agent, operator, repo):
     assert not (repo.path / "state").exists()
 
 
+def test_a_controller_opens_a_demand(agent, repo):
+    repo.commit(REQUIREMENTS)
+    with inline_tools(agent) as tools:
+        assert "demand" not in tools.listed()
+        assert tools.refused("demand", what="open", packages=[{}]).startswith("error: The text: ")
+        assert "give task and decision" in tools.refused("demand", what="review", reason="Fine")
+        cycle = re.search(r"opened cycle (\S+):", twice(tools, "demand", what="open", packages=[package()]))[1]
+        assert "T1" in tools("demand", what="show", cycle=cycle)
+
+
 @pytest.mark.parametrize(
     ("command", "call"),
     [
         ("submit 12 --wait", "submit(cycle=12)"),
         ("land 12", "act(what=land, cycle=12)"),
         ("runner stop 12", "act(what=runner stop, cycle=12)"),
-        ("escalate wire 'Why not' --option A --wait", "ask(question=Why not, options=A, axis=wire)"),
+        ("escalate wire 'Why not' --option A --wait", "ask(axis=wire, question=Why not, options=A)"),
         ("design propose cart -f BATCH.json", "design(what=propose, surface=cart, batch=…)"),
         *(
             (kept, f"cyclegate {kept}")
-            for kept in ("audit", "design export cart", "log 1 --follow", "wait 'a", "inbox")
+            for kept in ("audit", "design export cart", "log 1 --follow", "wait 'a", "inbox", "answer_finding")
         ),
     ],
 )

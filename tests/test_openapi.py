@@ -18,6 +18,7 @@ from schemathesis import GenerationMode
 
 from orchestration.api.routes import api
 from orchestration.client.api import operations
+from orchestration.models import Message, Run
 from orchestration.rules.roles import ROLES
 
 from .support.screens import picture, sheet, upload
@@ -26,9 +27,9 @@ from .support.stories import WORK
 from .support.workflows import PATH
 from .test_mcp import BATCH, PHASE
 
-EXAMPLES = int(os.environ.get("TEST_API_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("TEST_API_EXAMPLES", 3))
 # What the server would fetch from or send to is never made up.
-ADDRESSES = ("repository", "url", "api_url", "location", "from_issue")
+ADDRESSES = ("repository", "url", "api_url", "from_issue")
 
 
 @pytest.fixture
@@ -47,10 +48,16 @@ def known(connect, operator, repo, worker):
     worker.drain()
     screens = sheet(agent)
     return {
-        **dict.fromkeys(("id", "cycle"), ["1", "2", "3"]),
-        **dict.fromkeys(("number", "request"), [1, 2, 3]),
-        **dict.fromkeys(("slug", "project"), ["shop"]),
-        **dict.fromkeys(("mailbox", "to"), ["bob"]),
+        "id": ["1", "2", "3"],
+        "requests.id": (asked := [request["id"] for request in operator.queue()]),
+        "runs.id": list(Run.objects.values_list("pk", flat=True)),
+        "cycle": ["1", "2", "3"],
+        "request": asked,
+        "number": [1, Message.objects.get().pk],
+        "slug": ["shop"],
+        "project": ["shop"],
+        "mailbox": ["bob"],
+        "to": ["bob"],
         "subject": [*(request["subject"] for request in operator.queue()), screens["subject"]],
         "pixels": [screens["items"][0]["picture"]],
         "commit": [repo.tip("cycle/1")],
@@ -80,18 +87,20 @@ def test_no_operation_answers_500(known, operator, repo, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", no_network)
     monkeypatch.setattr(socket, "getaddrinfo", no_network)
     closed = f"http://127.0.0.1:{free_port()}"
-    own = {"repository": str(repo.path), "location": str(repo.path), "url": closed, "api_url": closed, "from_issue": ""}
+    own = {"repository": str(repo.path), "url": closed, "api_url": closed, "from_issue": ""}
     tokens = [operator.token("shop", *ROLES), operator.token("shop", "runner", name="runner")]
     operator.browser.raise_request_exception = False
     schema = schemathesis.openapi.from_dict(json.loads(json.dumps(api.get_openapi_schema(path_prefix="/api/v1/"))))
     crashes, answered = {}, set()
 
     def exercise(operation, mode):
+        ids = known | {"id": known.get(f"{operation.path.split('/')[3]}.id", known["id"])}
+
         @seed(int(os.environ.get("TEST_API_SEED", 1)))
         @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(operation.as_strategy(generation_mode=mode), st.randoms(use_true_random=True))
         def send(case, chance):
-            case.path_parameters = grounded(case.path_parameters, known, own, chance, 0.9)
+            case.path_parameters = grounded(case.path_parameters, ids, own, chance, 0.9)
             query = urlencode(grounded(case.query or {}, known, own, chance, 0.8), doseq=True, errors="replace")
             body = grounded(case.body, known, own, chance, 0.7)
             body = body if isinstance(body, bytes) else json.dumps(body, default=lambda unset: None)

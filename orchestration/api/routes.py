@@ -107,8 +107,7 @@ def unknown_caller(request: HttpRequest, error: AuthenticationError) -> HttpResp
     message = "Send a token as `Authorization: Bearer`, or sign in."
     if "Authorization" in request.headers:
         message = (
-            "The token is not valid, has expired, or was revoked. "
-            "Ask the operator for a new one, and run `cyclegate connect`."
+            "The token is not valid, has expired, or was revoked. Ask the operator for a new one, and connect again."
         )
     return refusal(401, "unauthorized", message)
 

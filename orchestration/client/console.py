@@ -17,6 +17,9 @@ EXIT_CODES = {"accepted": PASSED, "blocked": FAILED, "waiting": WAITING}
 class Inline(str):
     """A file's text, given where a command expects the file's name."""
 
+    def __format__(self, spec: str) -> str:
+        return "The text"  # in a message that would name the file
+
 
 def write(text: str, stream: TextIO | None = None) -> None:
     if session := CURRENT.get():
@@ -36,7 +39,7 @@ def complain(text: str) -> None:
 def read_text(name: str) -> str:
     if isinstance(name, Inline):
         return name.removeprefix("\ufeff")
-    if CURRENT.get():  # Over HTTP, the file would be the server's.
+    if (session := CURRENT.get()) and session.remote:  # The file would be the server's.
         raise BadInput("A tool takes a file's text, and not its name.")
     try:
         with open(0 if name == "-" else name, encoding="utf-8-sig") as file:

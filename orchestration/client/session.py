@@ -8,8 +8,8 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, api: "Api", deadline: float):
-        self.api = api
+    def __init__(self, api: "Api", deadline: float, *, remote: bool):
+        self.api, self.remote = api, remote
         self.deadline = deadline  # on the monotonic clock. No wait outlasts it.
         self.printed: list[str] = []
         self.out_of_time = False

@@ -15,6 +15,7 @@ from .pages import Visit, page
 MANUAL = (
     "cycles",
     "queue",
+    "agents",
     "diffs",
     "contracts",
     "drift",

@@ -53,7 +53,7 @@ def call(name: str, given: dict[str, Any], connect: Callable[[], Api], *, remote
         arguments = _checked(tool, given, remote)
         api = connect()
         api.fixed_key = "" if tool.repeatable else "auto"
-        session = Session(api, time.monotonic() + (WAIT_SECONDS if remote else tool.seconds))
+        session = Session(api, time.monotonic() + (WAIT_SECONDS if remote else tool.seconds), remote=remote)
         CURRENT.set(session)
         FOLDER.set(None if remote else ".")
         result = tool.function(**arguments)

@@ -4,11 +4,14 @@ import re
 import shlex
 from typing import get_args
 
+from ..arguments import subcommand
 from . import TOOLS
 from .base import Tool
 
 COMMAND = re.compile(r"`cyclegate ([a-z][^`\n]*)`")
-RENAMED = {"option": "options", "f": "verdicts batch phase"}
+FOLDING = ("read", "act")  # Each stands for several commands.
+SAME = {"escalate": "ask", "list": "status"}
+RENAMED = {"id": "cycle", "option": "options", "paths": "path", "f": "verdicts batch phase"}
 
 
 def respelt(text: str) -> str:
@@ -21,36 +24,40 @@ def _as_call(command: str) -> str:
         words = shlex.split(command)
     except ValueError:
         return ""
-    if words[0] == "escalate":
-        words = ["ask", *words[2:], "--axis", "".join(words[1:2]) or "AXIS"]
-    if not (found := _standing_for(words)):
+    tool, what, size = _standing_for(words)
+    if not tool:
         return ""
-    tool, what, words = found
     fields, arguments = tool.arguments.model_fields, [f"what={what}"] * bool(what)
-    unnamed = (name for name in fields if name != "what")
+    try:
+        unnamed = iter([each.dest for each in subcommand(" ".join(words[:size]))._actions if not each.option_strings])
+    except KeyError:  # Someone's text names a tool as if it were a command.
+        return ""
+    words = words[size:]
     while words:
         word = words.pop(0)
         if not word.startswith("-"):
-            arguments.append(f"{next(unnamed, 'value')}={word}")
-        elif (option := word.lstrip("-").replace("-", "_")) != "wait":
-            if not (name := next((n for n in (option, *RENAMED.get(option, "").split()) if n in fields), "")):
-                return ""
+            option, value = next(unnamed, ""), word
+        elif (option := word.lstrip("-").replace("-", "_")) == "wait":
+            continue
+        else:
             value = words.pop(0) if words and not words[0].startswith("-") else "true"
-            arguments.append(f"{name}={'…' if option == 'f' else value}")
+        if not (name := next((n for n in (option, *RENAMED.get(option, "").split()) if n in fields), "")):
+            return ""
+        arguments.append(f"{name}={'…' if option == 'f' else value}")
     return f"`{tool.name}({', '.join(arguments)})`"
 
 
-def _standing_for(words: list[str]) -> tuple[Tool, str, list[str]] | None:
-    """The tool, its `what` if it has one, and the words that are left."""
-    if tool := TOOLS.get(words[0]):
+def _standing_for(words: list[str]) -> tuple[Tool | None, str, int]:
+    """The tool, its `what` if it has one, and how many of the words name the command."""
+    if (tool := TOOLS.get(SAME.get(words[0], words[0]))) and tool.name not in FOLDING:
         if not _choices(tool):
-            return tool, "", words[1:]
-        return (tool, words[1], words[2:]) if set(words[1:2]) & set(_choices(tool)) else None
+            return tool, "", 1
+        return (tool, words[1], 2) if set(words[1:2]) & set(_choices(tool)) else (None, "", 0)
     for size in (2, 1):
-        for name in ("read", "act"):
+        for name in FOLDING:
             if (what := " ".join(words[:size])) in _choices(TOOLS[name]):
-                return TOOLS[name], what, words[size:]
-    return None
+                return TOOLS[name], what, size
+    return None, "", 0
 
 
 def _choices(tool: Tool) -> tuple[str, ...]:

@@ -1,15 +1,19 @@
 """Tools for doing the work, and for ending it."""
 
 import re
+from argparse import Namespace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from orchestration.formats.status import status_text
 from orchestration.git.workspace import FOLDER
 from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import READERS
 
+from ..api import Api
 from ..console import Inline
+from ..cycles import cycle_id, wait_until
 from .base import WAIT_SECONDS, Cycle, Timeout, run, tool
 
 
@@ -64,7 +68,7 @@ def exception(
     return run("exception", id=cycle, reason=reason, widen=widen, waive=waive, wait=True, timeout=timeout)
 
 
-@tool("writer", "coordinator", repeatable=True, then="`status`")
+@tool("writer", "coordinator", then="`status`")
 def act(
     what: Literal[
         "land", "rerun", "stop", "switch", "export", "hold", "cancel", "runner start", "runner stop", "runner pause"
@@ -76,6 +80,11 @@ def act(
     """land: put accepted work on the target branch. rerun, stop: repeat or cancel the checks. switch: check out the
     cycle's branch. export: write its .cdd records. For a coordinator: hold or cancel it, hand it to the runner, stop
     its agents, or pause all of the project's."""
+    if what in ("land", "rerun"):  # Once the first has ended, a second is meant.
+        api, args = Api.connected(), Namespace(id=cycle)
+        api.fixed_key = ""
+        if what == "rerun" and (now := api.call("get_cycle", id=cycle_id(api, args)))["running"]:
+            return status_text(wait_until(api, now, lambda later: not later["running"], timeout))
     options: dict[str, dict[str, Any]] = {
         "land": {"id": cycle, "timeout": timeout},
         "rerun": {"id": cycle, "timeout": timeout, "wait": True},
