@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from orchestration.formats.messages import PACKET_REFS, packet_ref, write_dialogue, write_message, write_packet
 from orchestration.git.inbox import HEADS, Found, form_of
-from orchestration.models import Letter, Mailbox, Peer, Sighting
+from orchestration.models import Letter, Mailbox, Message, Peer, Sighting
 from orchestration.rules.errors import GitFailed, Problem
 from orchestration.rules.inbox import bare, handle, same_agent
 from orchestration.rules.roles import CYCLEGATE
@@ -164,8 +164,7 @@ def _sighting(peer: Peer, found: Found, others: list[str], started: datetime) ->
     # What was already stale when we first looked is history, which a person can still put in line.
     history = peer.synced_at is None and started - sent_at > mailbox.stale_after
     recorded = history or (found.form == "dialogue" and not for_us)
-    same_id = Q(sightings__peer=peer, sightings__key=post.id) | Q(via=peer.name, key=post.id)
-    known = mailbox.messages.filter(same_id).first() if post.id else None
+    known = _known(peer, post.id) if post.id else None
     if known and known.fingerprint != post.fingerprint:
         sighting.problem = f"Its id {post.id} is that of message {known.pk}, which says something else."
     elif known:
@@ -174,3 +173,12 @@ def _sighting(peer: Peer, found: Found, others: list[str], started: datetime) ->
         sighting.key, sighting.message = post.id, letters.take_in(mailbox, peer.name, post, sent_at, recorded=recorded)
     sighting.save()
     return sighting
+
+
+def _known(peer: Peer, key: str) -> Message | None:
+    """The message that has this id, or that a copy with this id was folded into."""
+    sightings = peer.sightings.filter(key=key).values("message")
+    return (
+        Message.objects.filter(pk__in=sightings).first()
+        or peer.mailbox.messages.filter(key=key, via=peer.name).first()  # from before the peer was last removed
+    )

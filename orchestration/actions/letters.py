@@ -89,7 +89,8 @@ def take_in(mailbox: Mailbox, via: str, post: Post, sent_at: datetime, *, record
         recent = now - LOOP_WINDOW
         live = Q(state=Message.State.CLOSED) & (Q(since__gt=recent) | Q(copied_at__gt=recent))
         alike = alike.filter(Q(state__in=VIEWS["open"]) | live)
-    if original := alike.last():
+    # Not ordered in SQL, which would tempt SQLite away from the index on fingerprints.
+    if original := max(alike.defer("body"), key=lambda each: each.pk, default=None):
         return fold(mailbox, original, quietly=recorded)
     return mailbox.messages.create(
         via=via,

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
 from orchestration.rules.inbox import ARTIFACTS, OPERATOR, Note, Triage, same_agent
 from orchestration.rules.words import one_line
@@ -63,7 +64,7 @@ def read_output(text: str, key: str, sender: str) -> Output:
         fields["reply"] = body or actions.get("reply", "")
     if body not in (*fields.values(), *(note.body for note in sends)):
         fields["note"] = body
-    return Output(Triage(**fields, sends=sends))
+    return Output(parse(Triage, {**fields, "sends": sends}))
 
 
 def _record(text: str) -> tuple[dict[str, str], str]:
@@ -76,18 +77,20 @@ def _record(text: str) -> tuple[dict[str, str], str]:
     start = end = verbs[0]
     while start and matches[start - 1]:
         start -= 1
-    fields: dict[str, str] = {}
+    said: dict[str, list[str]] = {}
     name = ""
     for at in range(start, len(lines)):
         if found := matches[at]:
             name = LABELS[re.sub("[_-]", " ", found[1].lower())]
-            if name in fields:
+            if name in said:
                 break
-            fields[name], end = found[2].strip(), at
+            said[name], end = [found[2].strip()], at
         elif lines[at].startswith((" ", "\t")) and lines[at].strip() and end == at - 1:
-            fields[name], end = f"{fields[name]} {lines[at].strip()}", at
-        elif lines[at].strip() or "next_step" in fields:
+            said[name].append(lines[at].strip())
+            end = at
+        elif lines[at].strip() or "next_step" in said:
             break
+    fields = {name: " ".join(words) for name, words in said.items()}
     fields["verb"] = " ".join(dict.fromkeys(found[2].strip() for at in verbs if (found := matches[at])))
     if start and lines[start - 1].startswith("```") and lines[end + 1 : end + 2] == ["```"]:
         start, end = start - 1, end + 1

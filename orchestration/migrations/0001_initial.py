@@ -2204,6 +2204,10 @@ class Migration(migrations.Migration):
             model_name="message",
             index=models.Index(fields=["mailbox", "fingerprint"], name="orchestrati_mailbox_2fb488_idx"),
         ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["mailbox", "key"], name="orchestrati_mailbox_1a643b_idx"),
+        ),
         migrations.AddConstraint(
             model_name="closing",
             constraint=models.CheckConstraint(

@@ -109,6 +109,7 @@ class Message(models.Model):
         indexes = [
             models.Index(fields=["state", "mailbox", "sent_at"]),
             models.Index(fields=["mailbox", "fingerprint"]),
+            models.Index(fields=["mailbox", "key"]),
         ]
 
     def get_absolute_url(self) -> str:

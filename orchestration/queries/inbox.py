@@ -79,7 +79,7 @@ def search(messages: QuerySet[Message], view: str, words: str = "") -> QuerySet[
 
 
 def in_hand(actor: Actor, mailbox: Mailbox) -> Message | None:
-    return mailbox.messages.filter(state=State.HELD, held_by=actor.name).first()
+    return mailbox.messages.filter(state=State.HELD, held_by=actor.name).order_by("sent_at").first()
 
 
 def may_close(actor: Actor, message: Message) -> bool:

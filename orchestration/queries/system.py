@@ -1,5 +1,6 @@
 """The server as a whole: its processes, its queues and its metrics. Every process gives the same answer."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
@@ -62,13 +63,13 @@ def overview() -> dict[str, Any]:
     waiting = {
         row["project"]: row for row in queued_checks().values("project").annotate(n=Count("id"), at=Min("created_at"))
     }
-    running = dict(checks_under_way().values_list("project").annotate(Count("id")))
+    running = Counter(checks_under_way().values_list("project", flat=True))
     projects = [
         {
             "slug": project.slug,
             "checks_at_once": project.checks_at_once,
             "limit": limit_of(project),
-            "running": running.get(project.pk, 0),
+            "running": running[project.pk],
             "queued": waiting.get(project.pk, {}).get("n", 0),
             "oldest": waiting.get(project.pk, {}).get("at"),
         }
@@ -116,12 +117,28 @@ def metrics() -> list[Family]:
         gauge("waiting_clients", "Long polls being held.", sum(p["busy"] for p in live if p["part"] == "web")),
         gauge("checks_running", "Checks that a worker holds.", by_project("running")),
         gauge("checks_queued", "Checks that wait for their turn.", by_project("queued")),
-        gauge("oldest_queued_check_seconds", "How long the oldest has waited.", by_project("oldest", _age)),
-        _counted("cycles", "Cycles.", Cycle.objects.all(), "stage"),
+        gauge("oldest_queued_check_seconds", "How long the oldest check has waited.", by_project("oldest", _age)),
+        _counted("cycles", "Cycles in each stage.", Cycle.objects.all(), "stage"),
         _counted("open_requests", "Requests in the queue.", requests, "kind"),
-        gauge("oldest_open_request_seconds", "Its age.", _age(requests.aggregate(at=Min("created_at"))["at"])),
-        _counted("notifications", "Undelivered.", Notification.objects.filter(state__in=unsent), "state", unsent),
-        _counted("inbox_messages", "Not triaged.", Message.objects.filter(state__in=untriaged), "state", untriaged),
+        gauge(
+            "oldest_open_request_seconds",
+            "How long the oldest request has waited.",
+            _age(requests.aggregate(at=Min("created_at"))["at"]),
+        ),
+        _counted(
+            "notifications",
+            "Notifications that are not delivered.",
+            Notification.objects.filter(state__in=unsent),
+            "state",
+            unsent,
+        ),
+        _counted(
+            "inbox_messages",
+            "Messages that are not triaged.",
+            Message.objects.filter(state__in=untriaged),
+            "state",
+            untriaged,
+        ),
         gauge("failing_peers", "Peers whose last sync had a problem.", Peer.objects.exclude(problem="").count()),
         gauge("history_broken", "1 if the last audit found the history altered.", int(bool(head.broken))),
         Family("events_total", "counter", "Events in the history.", {"": head.number}),

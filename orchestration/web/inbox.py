@@ -23,7 +23,7 @@ TABS = {"open": "Open", "deferred": "Deferred", "closed": "Closed", "sent": "Sen
 # What each verb is for, and the fields that come with it.
 VERBS = {
     "do": ("It can be done now", ("reply", "next_step")),
-    "defer": ("Blocked, or less urgent", ("blocker", "until")),
+    "defer": ("It has to wait", ("blocker", "until")),
     "delegate": ("It is someone else's", ("to", "context")),
     "delete": ("Noise, or overtaken", ()),
 }
