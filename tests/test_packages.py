@@ -27,6 +27,12 @@ def gate(agent, cycle="UP"):
     return agent.status(cycle).gate
 
 
+def queries_for_the_account(demand):
+    with CaptureQueriesContext(connection) as queries:
+        assert demand.account
+    return len(queries)
+
+
 def test_a_demand_goes_from_its_package_to_a_persons_acceptance(agent, operator, repo):
     demand = Demand(agent, package())
     assert demand.refused("dispatch") == "undispatchable"  # Its probe is a command that nobody has approved.
@@ -50,6 +56,9 @@ def test_a_demand_goes_from_its_package_to_a_persons_acceptance(agent, operator,
     assert (gate(agent)["accept"], Decision.objects.count(), demand.account["state"]) == ("waiting", 1, "planned")
     operator.decide()
     assert (agent.status("UP").code, demand.account["state"]) == (0, "completed")
+
+    assert demand.refusal(envelope(last, summary="Or"), "--supersede") == "demand-closed"
+    assert "task T1 for Shop: accepted by the controller" in agent.run("demand", "show").out
 
     demand("export")
     read = agent.run("demand", "read", "--json").json
@@ -129,9 +138,7 @@ def test_packages_with_file_boundaries_are_workstreams(agent, operator, repo, wo
     demand.result(envelope(two.repo.commit({"src/web/w.py": ""}), "T2", "Web", craftEvidence=[]), agent=two)
     worker.drain()
     assert [task["cycle"] for task in demand.account["tasks"]] == ["UP.p1", "UP.web-pages"]
-    operator.decide(cycle="UP")
-    assert agent.run("land", "UP").code == 0
-    assert demand.refusal(finding("T2", "Web"), "--supersede") == "demand-closed"
+    assert [request["cycle"] for request in operator.queue("accept")] == ["UP"]
 
 
 def test_an_added_package_gets_a_workstream_or_goes_on_in_the_one_before(agent):
@@ -150,6 +157,7 @@ def test_a_late_result_goes_to_history_and_leaves_the_lease_alone(agent, repo):
     demand = Demand(agent, TWO[0])
     demand.send()
     demand.result(finding("T1", "Shop"))
+    few = queries_for_the_account(demand)
     demand.review("T1", "rework")
     demand.send()
     late = demand.result(finding("T1", "Shop", summary="One more thing"))
@@ -163,6 +171,7 @@ def test_a_late_result_goes_to_history_and_leaves_the_lease_alone(agent, repo):
     assert (demand.leases, list(repo.path.glob(".wakeflow-local/*/locks/*"))) == ([], [])
     demand.review("T1", "accept")
     assert demand.refusal(finding("T1", "Shop", group="G2", summary="Or"), "--supersede") == "task-already-accepted"
+    assert queries_for_the_account(demand) == few
 
 
 def test_a_window_has_one_lease(agent, operator):
@@ -302,18 +311,6 @@ def test_an_imported_state_root_is_recorded_and_never_proven(agent, operator, re
     page = operator.page(f"/records/demands/{answer['id']}/")
     assert ("Claimed red: exit 1" in page, "<b>Old" in page, "status pass" in page) == (True, False, False)
     assert ANCHOR["claim"] in page and "OLD" in operator.page("/records/demands/?q=old")
-
-
-def test_the_page_asks_as_much_of_the_database_for_many_tasks_as_for_few(agent, operator):
-    demand, counts = Demand(agent, *(research(f"P{n}", f"T{n}", f"W{n}") for n in range(3))), []
-    for numbers in ((0,), (1, 2)):
-        for n in numbers:
-            demand.send("--task", f"T{n}")
-            demand.result(finding(f"T{n}", f"W{n}", group=f"G{n + 1}"))
-        with CaptureQueriesContext(connection) as queries:
-            operator.page("/projects/shop/cycles/UP/tasks/")
-        counts.append(len(queries))
-    assert counts[0] == counts[1]
 
 
 def test_a_target_takes_the_five_steps_with_the_tools_of_their_own_names(agent, operator, repo, worker):

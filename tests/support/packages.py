@@ -2,6 +2,9 @@
 
 import json
 
+from orchestration.models import Demand as Row
+from orchestration.queries import packages as queries
+
 REQUIREMENTS = {"docs/goal.md": "# Uploads\n\n## Retry, twice\n\nA failed upload is tried again.\n"}
 ANCHOR = {"id": "A1", "claim": "A failed upload is retried", "probe": "`sh tests/retry.sh`", "expected": "It exits 0"}
 WORK = {"src/retry.py": "retries = 3\n", "tests/retry.sh": "echo looking for retries\ngrep -rq 'retries = 3' src\n"}
@@ -110,8 +113,8 @@ class Demand:
 
     @property
     def account(self):
-        return self("show")
+        return queries.account(Row.objects.get())
 
     @property
     def leases(self):
-        return [lease["window_name"] for lease in self.account["leases"]]
+        return [lease.window for lease in queries.leases()]

@@ -94,7 +94,10 @@ def read_json(given: str | Document, noun: str, threads: Iterable[str] = ()) -> 
         document = json.loads(text, parse_constant=_refuse, parse_float=_finite)
         if not isinstance(document, dict):
             raise ValueError("it must be one object")
-        require_storable(document, f"The {noun}")
+        try:
+            require_storable(document, "it")
+        except BadInput as error:
+            raise ValueError(error.message.rstrip(".")) from None
         return dict(without_threads(document, threads))
     except (ValueError, RecursionError) as error:
         reason = Reason(f"{noun}-not-json", str(error), "write it as one JSON object")
