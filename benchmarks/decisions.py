@@ -105,9 +105,9 @@ async def _measure(ours: Ours, program: str, folder: Path) -> list[dict]:
 
 def against_temporal(program: str) -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder) / "server").start()
+        server = Server(Path(folder) / "server")
         try:
-            ours = Ours(server, Repository.create(Path(folder) / "shop"))
+            ours = Ours(server.start(), Repository.create(Path(folder) / "shop"))
             return asyncio.run(_measure(ours, program, Path(folder)))
         finally:
             server.stop()

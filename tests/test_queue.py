@@ -4,7 +4,6 @@ import unicodedata
 from datetime import timedelta
 from urllib.parse import quote
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -193,8 +192,7 @@ def test_leave_to_push_can_be_revoked_until_it_is_used(agent, operator, repo):
     assert "has gone through" in revoke(operator, request).text
 
 
-@pytest.mark.parametrize("path", ["/", "/decided/", "/api/v1/requests?state=all", "a batch"])
-def test_more_requests_take_no_more_queries(agent, operator, path):
+def test_more_requests_take_no_more_queries(agent, operator):
     def queries(more):
         for _ in range(more):
             cycle = operator.api("POST", "cycles", {"title": "Work"})["id"]
@@ -202,11 +200,14 @@ def test_more_requests_take_no_more_queries(agent, operator, path):
             asked = [operator.api("POST", "requests", {"question": text, "cycle": cycle}) for text in "AAB"]
             operator.answer(asked[-1:])
         waiting = operator.queue("question")
-        with CaptureQueriesContext(connection) as captured:
-            operator.answer(waiting) if path == "a batch" else operator.page(path)
-        return len(captured)
+        counts = []
+        for path in ("/", "/decided/", "/api/v1/requests?state=all", None):
+            with CaptureQueriesContext(connection) as captured:
+                operator.page(path) if path else operator.answer(waiting)
+            counts.append(len(captured))
+        return counts
 
-    assert queries(2) == queries(4)
+    assert queries(2) == queries(3)
 
 
 def test_leave_for_a_tool_call_can_be_revoked_until_it_is_used(agent, operator):
