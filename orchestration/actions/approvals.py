@@ -25,8 +25,9 @@ def roles_of(actor: Actor) -> dict[int, list[str]]:
 
 def require_may_decide(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> None:
     held = (roles_of(actor) if roles is None else roles).get(project.pk, [])
-    if why := project.rule_for(kind).bars(held):
+    if why := project.rule_for(kind).bars(held, actor.is_admin):
         raise Forbidden(f"{actor.name} {why} in {project.slug}, and so cannot {kinds.KINDS[kind].need}.")
+    actor.cleared.add(project.pk)
 
 
 def require_may_settle_alone(actor: Actor, project: Project, kind: str) -> None:
@@ -46,7 +47,7 @@ def partner(now: Deciding) -> str:
     request = now.request
     earlier = Approval.objects.filter(request=request).select_related("user").first()
     able = members.roles_in(request.project)
-    if earlier is None or earlier.user not in able or request.rule.bars(able[earlier.user]):
+    if earlier is None or earlier.user not in able or request.rule.bars(able[earlier.user], earlier.user.is_superuser):
         return ""
     if earlier.user_id == now.actor.user_id:
         raise Refused("You have approved this already. It waits for a second person.")

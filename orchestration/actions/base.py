@@ -43,6 +43,8 @@ def event_for(actor: Actor, kind: str, text: str, about: Cycle | Project | None 
         event.project_id, event.cycle_id = about.project_id, about.pk
     elif about:
         event.project_id = about.pk
+    if event.project_id:
+        actor.require_cleared(event.project_id)
     return event
 
 

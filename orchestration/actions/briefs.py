@@ -41,7 +41,7 @@ def open_cycle(
     along: Callable[[Cycle], None] = lambda cycle: None,
 ) -> Cycle:
     """`along` writes what belongs in the same transaction."""
-    actor.require_role("open a cycle", "coordinator")
+    actor.require_role("open a cycle", "coordinator", within=project.pk)
     if project.state != Project.State.READY:
         raise Refused(f"The conventions of {project.slug} are not confirmed. The operator does that in Settings.")
     if key and (not KEY.fullmatch(key) or ".." in key or key.endswith((".", ".lock"))):
@@ -59,7 +59,7 @@ def open_cycle(
     with writing():
         project = Project.objects.get(pk=project.pk)
         brief = _with_checklist(briefs.revised(briefs.first_brief(project.conventions), draft))
-        if not actor.is_person and brief.path == "lite" and project.conventions.default_path == "full":
+        if not actor.operates(project.pk) and brief.path == "lite" and project.conventions.default_path == "full":
             raise Refused(f"{project.slug} puts every cycle on the full path. Leave `path` out.", field="path")
         if key and project.cycles.filter(key=key).exists():
             raise Refused(f"{project.slug} already has a cycle {key}. Choose another id, or leave it out.", field="id")
@@ -135,7 +135,7 @@ def revise(
 ) -> Cycle:
     """`seen` is the number of the revision that the author started from."""
     only_checklist = draft.model_dump(exclude_defaults=True).keys() == {"checklist"} and not from_issue
-    actor.require_role("revise a brief", "coordinator", *(["reviewer"] if only_checklist else []))
+    actor.require_role("revise a brief", "coordinator", *(["reviewer"] if only_checklist else []), within=cycle.project_id)
     if cycle.whole:
         raise Refused(f"A workstream has its brief from cycle {cycle.whole.key}. Revise that one.")
     draft = grounded(cycle.project, draft)
@@ -164,11 +164,12 @@ def write_revision(
     """
     previous, conventions = cycle.current_revision, cycle.project.conventions
     repinned, approved_with, settled = False, None, {}
+    has_say = confirmed or actor.operates(cycle.project_id)
     if previous:
         plan = facts_for(cycle).plan
         approved = plan is not None and plan.outcome == "approve"
-        # An agent's change stays in need of approval until it has had one, whoever edits the brief next.
-        repinned = (REPINNED in previous.plan_reasons and not approved) or not (actor.is_person or confirmed)
+        # Anyone else's change stays in need of approval until it has had one, whoever edits the brief next.
+        repinned = (REPINNED in previous.plan_reasons and not approved) or not has_say
         approved_with = (previous.approved_with or previous) if confirmed and approved else None
         changed = {axis: row for axis, row in brief.pins().items() if row != previous.brief.pins()[axis]}
         settled = previous.settled_rows | (changed if confirmed else {})
@@ -199,7 +200,7 @@ def write_revision(
     workstreams.follow(actor, cycle, previous)
     if previous:
         for axis in changed:
-            _log_pin(actor, cycle, axis, previous.brief.pins()[axis], why, proposed=not (actor.is_person or confirmed))
+            _log_pin(actor, cycle, axis, previous.brief.pins()[axis], why, proposed=not has_say)
     return revision
 
 

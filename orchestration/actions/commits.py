@@ -58,7 +58,7 @@ def _judged_for_target(cycle: Cycle) -> bool:
 
 def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
     """Every step to `new` must be verified, accepted work, or a commit that a person has acknowledged."""
-    actor.require_role("ask the gate", *READERS)
+    actor.require_role("ask the gate", *READERS, within=project.pk)
     _require_id(old)
     _require_id(new)
     follow(project, fetch=True)

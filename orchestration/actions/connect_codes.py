@@ -27,7 +27,7 @@ class NoCode(Problem):
 
 
 def make(actor: Actor, project: Project) -> str:
-    actor.require_person("make a token")
+    actor.require_person("make a token", within=project.pk)
     code, now = CODE_PREFIX + secrets.token_urlsafe(24), timezone.now()
     with writing():
         ConnectCode.objects.filter(expires_at__lt=now).delete()

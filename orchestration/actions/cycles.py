@@ -17,7 +17,7 @@ from .target import follow
 
 def halt(actor: Actor, cycle: Cycle, how: str, reason: str = "") -> None:
     """`how` is held or cancelled."""
-    actor.require_role("hold or cancel a cycle", "coordinator")
+    actor.require_role("hold or cancel a cycle", "coordinator", within=cycle.project_id)
     require_within("note", reason, field="reason")
     with changing(cycle) as cycle:
         cycle.halt, cycle.halt_reason = how, reason
@@ -26,7 +26,7 @@ def halt(actor: Actor, cycle: Cycle, how: str, reason: str = "") -> None:
 
 
 def reopen(actor: Actor, cycle: Cycle) -> None:
-    actor.require_person("reopen a cycle")
+    actor.require_person("reopen a cycle", within=cycle.project_id)
     with changing(cycle, even_closed=True) as cycle:
         if cycle.landed_accepted:
             raise Refused(f"Cycle {cycle.key} has landed, and that used up its acceptance. Open a new cycle.")

@@ -56,6 +56,7 @@ def prepare(actor: Actor, cycle: Cycle, order: Order) -> list[Delivery]:
     if not actor.is_person and "coordinator" not in actor.roles:
         message = "A target never sends to another target. Report a blocker, and return to the controller."
         raise Forbidden(message, code="target-to-target")
+    actor.require_member("prepare a delivery", "coordinator", within=cycle.project_id)
     with writing():
         with changing(cycle.root) as whole:
             deliveries = _prepare(actor, demand_of(actor, whole), order)
@@ -170,7 +171,7 @@ def _lease(demand: Demand, delivery: Delivery) -> None:
 
 
 def release(actor: Actor, cycle: Cycle, window: str) -> None:
-    actor.require_role("release a window", "coordinator")
+    actor.require_role("release a window", "coordinator", within=cycle.project_id)
     with writing():
         demand = demand_of(actor, cycle)
         if WindowLease.objects.filter(delivery__group__demand=demand, window=window).delete()[0]:
@@ -181,7 +182,7 @@ def release(actor: Actor, cycle: Cycle, window: str) -> None:
 
 def prepare_return(actor: Actor, cycle: Cycle, group_key: str, task_key: str, window: str = "") -> Delivery:
     """It goes to the group's stored controller, and to nobody else. It takes no lease."""
-    actor.require_role("return to the controller", "writer", "coordinator")
+    actor.require_role("return to the controller", "writer", "coordinator", within=cycle.project_id)
     with writing():
         demand = demand_of(actor, cycle)
         task = task_named(demand, task_key)
@@ -207,7 +208,7 @@ def prepare_return(actor: Actor, cycle: Cycle, group_key: str, task_key: str, wi
 
 def record_send(actor: Actor, cycle: Cycle, named: str, report: Report, envelope: Document | None = None) -> Delivery:
     """`named` is the envelope's id or file, and `envelope` is the sender's own copy, if it has one."""
-    actor.require_role("record a delivery", "writer", "coordinator")
+    actor.require_role("record a delivery", "writer", "coordinator", within=cycle.project_id)
     with changing(cycle.root, even_closed=True) as whole:
         demand = demand_of(actor, whole)
         delivery = _delivery_named(demand, named)

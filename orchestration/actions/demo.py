@@ -14,7 +14,7 @@ from . import briefs, desk, projects, questions, submissions
 
 
 def start_demo(operator: Actor) -> Project:
-    operator.require_person("start the demo")
+    operator.require_admin("start the demo")
     if existing := Project.objects.filter(is_demo=True).first():
         return existing
     sample = Sample.create(settings.HOME / "demo" / secrets.token_hex(4) / "pantry", demo.START)

@@ -26,7 +26,7 @@ from .settle import settle
 
 def propose(actor: Actor, project: Project, surface: str, batch: Batch, prompt: str, region: str) -> Design:
     """Opens the design, or resumes it. The same batch and prompt, sent again, is the same round."""
-    actor.require_role("offer a design", *BEYOND_REVIEW)
+    actor.require_role("offer a design", *BEYOND_REVIEW, within=project.pk)
     prompt, region = prompt or batch.envelope.get("prompt", ""), region or batch.envelope.get("region", "")
     _check(designs.surface_name(surface), batch, prompt, region)
     for each in batch.candidates:
@@ -63,7 +63,7 @@ def upload(actor: Actor, project: Project, content: bytes) -> Picture:
     """Pictures come before their round, so that a round never changes under the person who is looking at it."""
     from orchestration.formats import pixels
 
-    actor.require_role("offer a design", *BEYOND_REVIEW)
+    actor.require_role("offer a design", *BEYOND_REVIEW, within=project.pk)
     picture = pictures.keep(pixels.decode(content))
     with writing():
         project.design_pictures.get_or_create(picture_id=picture.pk)
@@ -121,7 +121,7 @@ def _ask(actor: Actor, design: Design, row: DesignRound, batch: Batch) -> None:
 
 def advance(actor: Actor, design: Design, progress: str, hashes: Sequence[str] = ()) -> Design:
     """To execute, or on to complete. `hashes` are those that the caller means to build."""
-    actor.require_role("execute a design", *BEYOND_REVIEW)
+    actor.require_role("execute a design", *BEYOND_REVIEW, within=design.project_id)
     with writing():
         design = Design.objects.get(pk=design.pk)
         parts = designs.parts(rounds_of(design))

@@ -36,12 +36,13 @@ def pin(
 ) -> None:
     """With no value, the project's convention is taken. `was` is the value that the author saw."""
     cycle, axis = cycle.root, full_name(axis)
-    if value is None and scope is None:
-        actor.require_role("fill a row", "contract_owner", "coordinator")
+    owns = actor.holds("contract_owner", within=cycle.project_id)
+    if owns or (value is None and scope is None):
+        actor.require_role("fill a row", "contract_owner", "coordinator", within=cycle.project_id)
     else:
-        actor.require_role("type a value, and not take the convention or escalate", "coordinator")
+        actor.require_role("type a value, and not take the convention or escalate", "coordinator", within=cycle.project_id)
     if save:
-        actor.require_person("save a convention")
+        actor.require_person("save a convention", within=cycle.project_id)
     if scope and axis != SCOPING:
         raise BadInput(f"Only {SCOPING} takes globs.", field="scope")
     draft = grounded(cycle.project, parse(Draft, {"scope": scope if axis == SCOPING else None}))
@@ -55,9 +56,9 @@ def pin(
         if was_scope is not None and axis == SCOPING and split_patterns(was_scope) != cycle.brief.scope:
             message = f"The globs became {some(cycle.brief.scope) or 'empty'} while you were editing. Check that first."
             raise Refused(message, code="moved")
-        if not filling:
-            actor.require_role("change a pinned row", "coordinator")
-        set_row(actor, cycle, axis, value, why, confirmed=actor.is_person or filling, scope=draft.scope)
+        if not filling and not owns:
+            actor.require_role("change a pinned row", "coordinator", within=cycle.project_id)
+        set_row(actor, cycle, axis, value, why, confirmed=owns or filling, scope=draft.scope)
     if save:
         usual = cycle.project.conventions
         rows = usual.contract | {axis: cycle.brief.contract[axis]}
@@ -102,7 +103,7 @@ def escalate(
     actor: Actor, cycle: Cycle, axis: str, question: str, options: Sequence[str] = (), affects: str = ""
 ) -> Request:
     """Put a row that is unpinned or unworkable to the operator. Nothing is dispatched until that is answered."""
-    actor.require_role("escalate a row", *READERS)
+    actor.require_role("escalate a row", *READERS, within=cycle.project_id)
     cycle, axis = cycle.root, full_name(axis)
     require_within("note", affects, field="affects")
     with changing(cycle) as cycle:
@@ -130,7 +131,7 @@ def escalate(
 
 def ask_coordinator(actor: Actor, cycle: Cycle, axis: str, question: str) -> None:
     """For when the intent is unclear. The gate names the coordinator as next, which wakes it."""
-    actor.require_role("ask the coordinator", "contract_owner")
+    actor.require_role("ask the coordinator", "contract_owner", within=cycle.project_id)
     cycle, axis = cycle.root, full_name(axis)
     question, _ = questions.cleaned(question.strip() or "What should this row be?", [])
     with changing(cycle) as cycle:

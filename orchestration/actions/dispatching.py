@@ -18,7 +18,7 @@ from orchestration.rules.failures import DISPATCHED, PROTOCOL, SUCCEEDED, TRANSP
 from orchestration.rules.limits import require_within
 from orchestration.rules.narrowing import Scope, is_narrower
 from orchestration.rules.requirement import VISUAL_JUDGE
-from orchestration.rules.roles import READERS, Actor
+from orchestration.rules.roles import BEYOND_REVIEW, READERS, Actor
 from orchestration.rules.runner import Offer
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line, some
@@ -53,12 +53,12 @@ JUST_THE_PROMPT = Sending()
 
 def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_PROMPT) -> Handout:
     """The prompt for a role. The coordinator's is always there; the others wait for the contract and the plan."""
-    actor.require_role("read a prompt", *READERS)
+    actor.require_role("take a prompt", *READERS, within=cycle.project_id)
     if role not in (roles := (*prompts.ROLES, VISUAL_JUDGE)):
         raise BadInput(f"There is no prompt for {one_line(role)!r}. Use: {', '.join(roles)}.", field="role")
     if role != "reviewer":
-        actor.require_more_than_reviewer("read another role's prompt")
-    _check(actor, sending)
+        actor.require_role("take another role's prompt", *BEYOND_REVIEW, within=cycle.project_id)
+    _check(actor, cycle, sending)
     with writing():
         cycle = access.whole_cycles().get(pk=cycle.pk)
         require_open(cycle)
@@ -109,9 +109,9 @@ def send_to_runner(
     return offer, new
 
 
-def _check(actor: Actor, sending: Sending) -> None:
+def _check(actor: Actor, cycle: Cycle, sending: Sending) -> None:
     if sending.anyway:
-        actor.require_person("send a dispatch that the rules refuse")
+        actor.require_person("send a dispatch that the rules refuse", within=cycle.project_id)
     if len(sending.params) > MOST_PARAMS:
         raise BadInput(f"A dispatch takes at most {MOST_PARAMS} parameters.", field="params")
     for name, value in sending.params.items():

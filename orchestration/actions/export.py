@@ -8,7 +8,7 @@ from orchestration.queries import export
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules.errors import Problem, Refused
-from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.roles import BEYOND_REVIEW, CYCLEGATE, Actor
 from orchestration.rules.words import short
 
 from .base import record
@@ -16,7 +16,7 @@ from .settle import changing
 
 
 def hand_over(actor: Actor, cycle: Cycle) -> list[Record]:
-    actor.require_more_than_reviewer("export a cycle")
+    actor.require_role("export a cycle", *BEYOND_REVIEW, within=cycle.project_id)
     cycle = cycle.root
     if cycle.log_problem:
         with changing(cycle, even_closed=True) as cycle:

@@ -37,7 +37,7 @@ class Comment(Remark):
 
 def located(actor: Actor, cycle: Cycle, comment: Comment) -> Finding:
     """Not saved yet. Advice without a place in the code is not a finding."""
-    actor.require_role("write a finding", "reviewer")
+    actor.require_role("write a finding", "reviewer", within=cycle.project_id)
     require_within("note", comment.text, field="text")
     require_within("path", comment.path, field="path")
     change, store = cycle.change, cycle.project.store
@@ -74,6 +74,7 @@ def keep(found: list[Finding]) -> None:
 
 
 def edit(actor: Actor, cycle: Cycle, pk: int, remark: Remark) -> Finding:
+    actor.require_role("write a finding", "reviewer", within=cycle.project_id)
     require_within("note", remark.text, field="text")
     with writing():
         if (
@@ -86,6 +87,7 @@ def edit(actor: Actor, cycle: Cycle, pk: int, remark: Remark) -> Finding:
 
 
 def discard(actor: Actor, cycle: Cycle, pk: int) -> None:
+    actor.require_role("discard a finding", "reviewer", within=cycle.project_id)
     with writing():
         cycle.all_findings().filter(pk=pk, by=actor.name, state=Finding.State.DRAFT).delete()
 
@@ -117,7 +119,7 @@ def reopen(actor: Actor, cycle: Cycle, number: int, reason: str = "") -> None:
 def mark(actor: Actor, cycle: Cycle, number: int, state: str, reason: str = "") -> None:
     """The caller holds the write lock. A workstream's writer also answers the findings on the whole."""
     reopening = state == Finding.State.OPEN
-    actor.require_role("reopen a finding" if reopening else "answer a finding", "reviewer" if reopening else "writer")
+    actor.require_role("reopen a finding" if reopening else "answer a finding", "reviewer" if reopening else "writer", within=cycle.project_id)
     require_within("note", reason, field="reason")
     if state not in (Finding.State.OPEN, Finding.State.FIXED, Finding.State.DECLINED):
         raise BadInput("A finding is open, fixed or declined.", field="state")

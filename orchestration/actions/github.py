@@ -13,7 +13,7 @@ from .base import enqueue, record, writing
 
 
 def turn_on(actor: Actor, project: Project, repository: str, token: str, api_url: str = "") -> None:
-    actor.require_person("turn GitHub on")
+    actor.require_admin("turn GitHub on")
     link = {"repository": github.repository_name(repository), "api_url": github.api_address(api_url)}
     if not token.strip() or not token.isascii() or not token.strip().isprintable():
         message = "GitHub needs a token that can write contents, pull requests and commit statuses."
@@ -30,7 +30,7 @@ def turn_on(actor: Actor, project: Project, repository: str, token: str, api_url
 
 
 def turn_off(actor: Actor, project: Project) -> None:
-    actor.require_person("turn GitHub off")
+    actor.require_admin("turn GitHub off")
     with writing():
         Project.objects.filter(pk=project.pk).update(github={}, sealed_github_token="")
         Publication.objects.filter(cycle__project=project).update(due_at=None, problem="")

@@ -15,7 +15,7 @@ from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.inbox import GRAVE, GROUNDS, LEASE, OPERATOR, Note, Triage, checked, same_agent, trigger
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import BEYOND_REVIEW, Actor
 from orchestration.rules.words import count, one_line
 
 from . import letters, mail, questions, returns
@@ -24,6 +24,7 @@ from .base import record, writing
 
 def hand_out(actor: Actor, mailbox: Mailbox) -> Message | None:
     """The oldest message, under a lease. Asking again before closing it gives the same one, and renews the lease."""
+    actor.require_member("take a message", *BEYOND_REVIEW, within=mailbox.project_id)
     if actor.is_person and not mailbox.for_people:
         raise Refused(f"An agent reads {mailbox.name}. Open one of its messages to close it in the agent's place.")
     with writing():
@@ -41,6 +42,7 @@ def hand_out(actor: Actor, mailbox: Mailbox) -> Message | None:
 
 def _own(actor: Actor, message: Message) -> Message:
     message = access.message(actor, message.pk)
+    actor.require_member("close a message", *BEYOND_REVIEW, within=message.mailbox.project_id)
     if may_close(actor, message):
         return message
     if message.state in (State.CLOSED, State.DEFERRED, State.ESCALATED) and (last := message.closings.last()):
@@ -142,7 +144,7 @@ def _forwarded(message: Message, triage: Triage) -> Note:
 
 def put_in_line(actor: Actor, mailbox: Mailbox, messages: QuerySet[Message]) -> int:
     """Have recorded, stuck, deferred or closed messages triaged now."""
-    actor.require_person("put a message back in line")
+    actor.require_person("put a message back in line", *BEYOND_REVIEW, within=mailbox.project_id)
     with writing():
         chosen = messages.filter(mailbox=mailbox).exclude(state__in=(State.WAITING, State.HELD, State.ESCALATED))
         for stuck in chosen.filter(state=State.STUCK):

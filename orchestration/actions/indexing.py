@@ -31,7 +31,7 @@ def queue_reading(project: Project) -> None:
 
 
 def read_again(actor: Actor, project: Project) -> None:
-    actor.require_role("have the records read again", "coordinator")
+    actor.require_role("have the records read again", "coordinator", within=project.pk)
     if project.state not in READABLE:
         raise Refused(f"{project.slug} has not been copied yet. Wait for that to finish.")
     with writing():

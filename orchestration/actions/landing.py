@@ -18,7 +18,7 @@ from .target import follow
 
 
 def ask_to_land(actor: Actor, cycle: Cycle) -> None:
-    actor.require_role("land a cycle", "coordinator", "writer")
+    actor.require_role("land a cycle", "coordinator", "writer", within=cycle.project_id)
     cycle, verdict = look(cycle.root, thorough=True)
     project = cycle.project
     if cycle.landed_accepted:

@@ -13,7 +13,7 @@ from orchestration.queries.inbox import VIEWS, recipients
 from orchestration.rules.errors import BadInput
 from orchestration.rules.inbox import LOOP_COPIES, LOOP_WINDOW, Note, bare, handle, same_agent
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.roles import BEYOND_REVIEW, CYCLEGATE, Actor
 from orchestration.rules.words import one_line, some
 
 from . import mail
@@ -24,6 +24,7 @@ NO_REPOSITORY = "It waits, since no person has given this mailbox a repository o
 
 def send(actor: Actor, mailbox: Mailbox, note: Note, answers: Message | None = None, *, reply: bool = False) -> Letter:
     """To a peer, by way of the mailbox's own repository, or straight to another mailbox of the project."""
+    actor.require_member("write a message", *BEYOND_REVIEW, within=mailbox.project_id)
     require_within("title", note.subject, field="subject")
     require_within("message", note.body, field="body")
     if not note.subject:

@@ -15,7 +15,7 @@ from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.inbox import OPERATOR, check_name, same_agent
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import BEYOND_REVIEW, Actor
 
 from .base import enqueue, record, writing
 
@@ -126,7 +126,8 @@ def remove_mailbox(actor: Actor, mailbox: Mailbox) -> None:
         mailbox.delete()
 
 
-def ask_sync(mailbox: Mailbox) -> None:
+def ask_sync(actor: Actor, mailbox: Mailbox) -> None:
+    actor.require_member("fetch from the peers", *BEYOND_REVIEW, within=mailbox.project_id)
     with writing():
         if not mailbox.peers.update(due_at=timezone.now(), asked=True):
             raise Refused(f"{mailbox.name} has no peers to fetch from. The operator adds them under Inbox.")

@@ -4,27 +4,30 @@ from collections.abc import Mapping, Sequence
 
 from django.contrib.auth.models import User
 
-from orchestration.models import Project
-from orchestration.queries import members
-from orchestration.rules.approvals import ANYONE, MEMBER_ROLES, Rule, spoken
+from orchestration.models import Project, Request, Token
+from orchestration.queries import access, members
+from orchestration.rules.approvals import USUAL, MEMBER_ROLES, Rule
+from orchestration.rules.roles import spoken
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.kinds import KINDS
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import count, one_line, some
 
+from . import accounts
 from .base import record, writing
 
 
 def set_roles(actor: Actor, project: Project, wanted: Mapping[str, Sequence[str]]) -> None:
     """By username. Someone with no role is no longer a member, and those who are not named keep what they have."""
-    actor.require_person("give roles")
+    actor.require_person("give roles", within=project.pk)
     wanted = {username: known_roles(asked) for username, asked in wanted.items()}
     with writing():
         project.refresh_from_db(fields=["approval_rules"])
         before = require_in_charge(actor, project)
         for username, roles in wanted.items():
-            if roles != before[(user := members.named(username)).pk]:
+            if roles != before.get((user := members.named(username)).pk, []):
                 give(actor, project, user, roles)
+                take_back_excess(actor, user)
         _require_enough_people(project)
 
 
@@ -43,12 +46,23 @@ def give(actor: Actor, project: Project, user: User, roles: Sequence[str]) -> No
     record(actor, "member.changed", text, project, user=name, roles=roles)
 
 
+def take_back_excess(actor: Actor, user: User) -> None:
+    """Someone who lost a role may have kept a copy of the tokens that they made. The caller holds the write lock."""
+    now, roster = access.person(user), members.Roster()
+    for token in Token.live().filter(made_by=user).select_related("project"):
+        if not all(now.holds(role, within=token.project_id) for role in token.roles):
+            accounts.revoke(actor, token)
+    for request in Request.objects.filter(state=Request.State.OPEN, assigned_to=user).select_related("project"):
+        if user not in roster.deciders(request.project_id, request.rule):
+            Request.objects.filter(pk=request.pk).update(assigned_to=None)
+
+
 def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> None:
     """By kind of request. It holds at once, for the open requests too."""
-    actor.require_person("set who decides")
+    actor.require_person("set who decides", within=project.pk)
     if unknown := set(rules) - set(KINDS):
         raise BadInput(f"{one_line(min(unknown))!r} is not a kind of request. These are: {', '.join(KINDS)}.")
-    rules = {kind: rule for kind, rule in rules.items() if rule != ANYONE}
+    rules = {kind: rule for kind, rule in rules.items() if rule != USUAL}
     with writing():
         project.refresh_from_db(fields=["approval_rules"])
         require_in_charge(actor, project)
@@ -57,12 +71,12 @@ def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> Non
         project.approval_rules = stored
         _require_enough_people(project)
         project.save(update_fields=["approval_rules"])
-        said = "; ".join(f"{kind} needs {rule.demand}" for kind, rule in rules.items()) or "any one person"
+        said = "; ".join(f"{kind} needs {rule.demand}" for kind, rule in rules.items()) or "any one operator"
         record(actor, "policy.changed", f"set who decides: {said}", project, rules=stored)
 
 
 def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
-    """Until a project has an operator, anyone may name one. Gives everyone's roles."""
+    """Until a project has an operator, an administrator may name one. Gives everyone's roles."""
     everyone = members.roles_in(project)
     operators = [user.username for user, roles in everyone.items() if "operator" in roles]
     if operators and actor.name not in operators:
@@ -71,11 +85,11 @@ def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
 
 
 def _require_enough_people(project: Project) -> None:
-    everyone = members.roles_in(project).values()
+    roster = members.Roster()
     for kind in KINDS:
         rule = project.rule_for(kind)
-        if (able := sum(not rule.bars(roles) for roles in everyone)) < rule.people:
+        if (able := len(roster.deciders(project.pk, rule))) < rule.people:
             raise Refused(
-                f"Nothing was changed. To {KINDS[kind].need} would need {rule.demand or 'more than a viewer'}, "
+                f"Nothing was changed. To {KINDS[kind].need} would need {rule.demand or 'an operator'}, "
                 f"and {count(able, 'account')} could. Give someone the role, or ask for less."
             )

@@ -21,7 +21,7 @@ def report(
     actor: Actor, cycle: Cycle, role: str, *, failed: str = "", note: str = "", answered_by: str = "", seen: str = ""
 ) -> Task:
     """`seen` is the id of the task that the caller means. Without it, the role's newest is meant."""
-    actor.require_role("report on a dispatch", "coordinator")
+    actor.require_role("report on a dispatch", "coordinator", within=cycle.project_id)
     note, answered_by = note.strip(), answered_by.strip()
     require_within("note", note, field="note")
     require_within("title", answered_by, field="answered_by")

@@ -66,7 +66,7 @@ def open_demand(
     actor: Actor, project: Project, given: Sequence[str | Document], draft: Draft, controller: str, **opening: Any
 ) -> Cycle:
     """`draft` holds what the packages cannot say, and `opening` goes to `open_cycle`."""
-    actor.require_role("open a demand", "coordinator")
+    actor.require_role("open a demand", "coordinator", within=project.pk)
     read = _in_order(_read(given), set())
     packages = [package for _, package in read]
     if draft.workstreams:
@@ -148,7 +148,7 @@ def _replaced(demand: Demand, package: Package) -> list[TargetTask]:
 
 def add_packages(actor: Actor, cycle: Cycle, given: Sequence[str | Document]) -> None:
     """It revises the brief, so an agent's package waits for a person as any other revision does."""
-    actor.require_role("add a task package", "coordinator")
+    actor.require_role("add a task package", "coordinator", within=cycle.project_id)
     demand = demand_of(actor, cycle)
     for document, package in _in_order(_read(given), set(demand.tasks.values_list("key", flat=True))):
         globs = briefs.grounded(cycle.project, parse(Draft, {"boundary": package.file_boundary})).boundary or []
@@ -195,7 +195,7 @@ def review(
     actor: Actor, cycle: Cycle, key: str, decision: str, reason: str, *, accept_blocked: bool = False, seen: int = 0
 ) -> None:
     """The controller's word on a result. It lets dependent tasks go out, and is never a person's acceptance."""
-    actor.require_role("review a result", "coordinator")
+    actor.require_role("review a result", "coordinator", within=cycle.project_id)
     require_within("note", reason, field="reason")
     if decision not in DECISIONS or not (reason := without_threads(reason.strip())):
         raise BadInput(f"Give a reason, and one of {', '.join(DECISIONS)}.", field="reason")
@@ -233,7 +233,7 @@ def _require_acceptable(task: TargetTask, result: Document, accept_blocked: bool
 
 
 def keep_recorded(actor: Actor, project: Project, documents: Mapping[str, Any], faults: list[str]) -> RecordedDemand:
-    actor.require_role("import a state root", "coordinator")
+    actor.require_role("import a state root", "coordinator", within=project.pk)
     try:
         account = Root(*without_threads([dict(documents), faults])).account()
     except ValueError as error:

@@ -94,7 +94,7 @@ def accept(invitation: Invitation, user: User) -> None:
         record(joiner, "account.created", f"joined, invited by {invitation.by.username}", admin=invitation.is_admin)
         for project in Project.objects.filter(pk__in=invitation.roles):
             members.give(
-                Actor(invitation.by.username, is_person=True), project, user, invitation.roles[str(project.pk)]
+                access.person(invitation.by), project, user, invitation.roles[str(project.pk)]
             )
 
 
@@ -116,6 +116,7 @@ def change(actor: Actor, number: int, *, active: bool | None = None, admin: bool
         user.save()
         if not (user.is_active and user.is_superuser):
             Invitation.objects.filter(by=user).delete()
+            members.take_back_excess(actor, user)
         if not user.is_active:
             end_sessions(user)
             Token.live().filter(made_by=user).update(revoked_at=timezone.now())  # They may have kept a copy.

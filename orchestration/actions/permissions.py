@@ -11,7 +11,7 @@ from orchestration.rules import kinds
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line
 
 from .base import record, writing
@@ -24,6 +24,7 @@ TELLING = ("command", "file_path", "notebook_path", "url", "query", "pattern")
 
 def ask(actor: Actor, project: Project, cycle: Cycle | None, tool: str, given: dict[str, Any], use: str) -> Request:
     """An answer is good for one use. One that came after the caller had stopped waiting goes to its next try."""
+    actor.require_role("ask for a permission", *READERS, within=project.pk)
     if not tool.strip():
         raise BadInput("Name the tool that is to be called.", field="tool")
     require_within("title", tool + use, field="tool")

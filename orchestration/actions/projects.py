@@ -14,7 +14,7 @@ from orchestration.models import Project
 from orchestration.models.sealed import seal
 from orchestration.queries.access import whole_cycles
 from orchestration.rules.brief import Why, following
-from orchestration.rules.conventions import Conventions, check_variable_name
+from orchestration.rules.conventions import REACH_THE_HOST, Conventions, check_variable_name
 from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.proposal import propose
@@ -33,7 +33,7 @@ def add_project(
     actor: Actor, repository: str, slug: str = "", target_branch: str = "", credential: str = "", *, now: bool = False
 ) -> Project:
     """Check what was typed, then read the repository: in a worker, or with `now` before returning."""
-    actor.require_person("add a repository")
+    actor.require_admin("add a repository")
     location, embedded = locate(repository)
     credential = credential or embedded
     slug = (
@@ -106,7 +106,7 @@ def confirm_conventions(
     actor: Actor, project: Project, conventions: Conventions, secrets: Mapping[str, str | None] | None = None
 ) -> None:
     """Open cycles follow, for whatever they took unchanged from the old conventions. A secret of None is removed."""
-    actor.require_person("confirm conventions")
+    actor.require_person("confirm conventions", within=project.pk)
     for name, value in (secrets or {}).items():
         check_variable_name(name, "secrets")
         require_within("command", value or "", field="secrets")
@@ -117,6 +117,9 @@ def confirm_conventions(
         if project.state not in (Project.State.PROPOSED, Project.State.READY):
             raise Refused(f"{project.slug} has not been read yet. Wait for that to finish.")
         old = project.conventions
+        for name, words in REACH_THE_HOST.items():
+            if getattr(old, name) != getattr(conventions, name):
+                actor.require_admin(f"change {words}")
         only_rows = project.state == Project.State.READY and not secrets and old.contract != conventions.contract
         only_rows = only_rows and old.model_copy(update={"contract": conventions.contract}) == conventions
         if secrets:
@@ -137,7 +140,7 @@ def confirm_conventions(
 
 
 def set_credential(actor: Actor, project: Project, credential: str) -> None:
-    actor.require_person("change the access token")
+    actor.require_admin("change the access token")
     Source(project.repository, credential).branches(project.target_branch)
     with writing():
         Project.objects.filter(pk=project.pk).update(sealed_credential=seal(credential), problem="")
@@ -146,7 +149,7 @@ def set_credential(actor: Actor, project: Project, credential: str) -> None:
 
 def remove_project(actor: Actor, project: Project) -> None:
     """Its events stay in the history. The user's repository is not touched."""
-    actor.require_person("remove a project")
+    actor.require_admin("remove a project")
     with writing():
         scheduling.cancel(project.runs.all(), "the project was removed")
         record(actor, "project.removed", f"removed the project {project.slug}", project)

@@ -21,7 +21,7 @@ MOST_OPTIONS = 20
 
 
 def ask(actor: Actor, project: Project, cycle: Cycle | None, question: str, options: Sequence[str]) -> Request:
-    actor.require_role("ask a question", *READERS)
+    actor.require_role("ask a question", *READERS, within=project.pk)
     question, options = cleaned(question, options)
     subject = digest([project.folder, cycle and cycle.key, question, options])
     wording = [" ".join(folded(text).split()) for text in (question, *options)]

@@ -14,7 +14,7 @@ from .briefs import open_cycle
 
 
 def correct_range(actor: Actor, recorded: RecordedCycle, base: str, head: str) -> None:
-    actor.require_person("correct a range")
+    actor.require_person("correct a range", within=recorded.project_id)
     project = recorded.project
     base, head = _commit(project, base.strip(), "base"), _commit(project, head.strip(), "head")
     if base == head:
@@ -27,7 +27,7 @@ def correct_range(actor: Actor, recorded: RecordedCycle, base: str, head: str) -
 
 
 def forget_correction(actor: Actor, recorded: RecordedCycle) -> None:
-    actor.require_person("correct a range")
+    actor.require_person("correct a range", within=recorded.project_id)
     with writing():
         if RangeCorrection.objects.filter(project=recorded.project, key=recorded.key).delete()[0]:
             text = f"withdrew the correction to the range of recorded cycle {recorded.key}"
@@ -47,7 +47,7 @@ def _commit(project: Project, revision: str, field: str) -> str:
 
 def adopt(actor: Actor, recorded: RecordedCycle, draft: Draft) -> Cycle:
     """Open a real cycle on the same branch. The recorded review counts for nothing at the gate."""
-    actor.require_role("adopt a cycle", "coordinator")
+    actor.require_role("adopt a cycle", "coordinator", within=recorded.project_id)
     if not recorded.branch:
         raise Refused(
             f"Cycle {recorded.key} is already on {recorded.project.target_branch}, so there is nothing left to gate. "

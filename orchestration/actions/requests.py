@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 def decide(actor: Actor, answers: Sequence[Answer], *, batch: bool = False) -> list[Outcome]:
     """One transaction for all, and an outcome for each: a row that is refused does not stop the others."""
-    actor.require_person("decide")
+    actor.require_session("decide")
     require_within("batch", len(answers))
     asked = access.requests(actor).filter(pk__in=[answer.request for answer in answers]).only(*PLAIN_FIELDS)
     with writing():

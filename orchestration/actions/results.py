@@ -62,7 +62,7 @@ class Repeated(Exception):
 
 def record_result(actor: Actor, cycle: Cycle, offer: Offer) -> tuple[TargetResult, bool]:
     """Gives the result, and whether it is new. A refused envelope is kept with its reasons, and has no effect."""
-    actor.require_role("return a result", "writer")
+    actor.require_role("return a result", "writer", within=cycle.project_id)
     demand = demand_of(actor, cycle)
     text = offer.envelope if isinstance(offer.envelope, str) else json.dumps(offer.envelope, ensure_ascii=False)
     require_within("document", text, field="envelope")

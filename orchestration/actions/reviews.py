@@ -41,7 +41,7 @@ class Given(Strict):
 
 
 def review(actor: Actor, cycle: Cycle, given: Given) -> Review:
-    actor.require_role("review", "reviewer")
+    actor.require_role("review", "reviewer", within=cycle.project_id)
     require_within("note", given.note + "".join(given.drifts.values()), field="note")
     confirms, drifts = list(map(full_name, given.confirms)), {full_name(a): why for a, why in given.drifts.items()}
     if not all(comment.text for comment in given.findings):

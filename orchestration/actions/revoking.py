@@ -4,7 +4,7 @@ from orchestration.models import Approval, Asker, Decision, Request
 from orchestration.queries import access
 from orchestration.rules.errors import Refused
 from orchestration.rules.limits import require_within
-from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.roles import CYCLEGATE, ROLES, Actor
 
 from . import approvals, questions
 from .base import record, writing
@@ -28,7 +28,7 @@ def obstacle(request: Request) -> str:
 
 
 def revoke(actor: Actor, request: Request, reason: str = "") -> None:
-    actor.require_person("revoke a decision")
+    actor.require_session("revoke a decision")
     require_within("note", reason, field="reason")
     with writing():
         request = access.request(actor, request.pk)
@@ -55,9 +55,10 @@ def revoke(actor: Actor, request: Request, reason: str = "") -> None:
 
 def take_back(actor: Actor, number: int) -> None:
     """One's own half of a two-person approval."""
-    actor.require_person("take back an approval")
+    actor.require_session("take back an approval")
     with writing():
         request = access.request(actor, number)
+        actor.require_member("take back an approval", *ROLES, within=request.project_id)
         mine = Approval.objects.filter(request=request, request__state=Request.State.OPEN, user=actor.user_id or 0)
         if not mine.delete()[0]:
             raise Refused("No approval of yours is waiting for a second person on this request.")

@@ -98,12 +98,12 @@ def _hand_over(actor: Actor, cycle: Cycle) -> None:
 
 def start(actor: Actor, cycle: Cycle) -> None:
     """Hand a cycle to the runners. A person also lifts whatever stopped it, for one more dispatch."""
-    actor.require_role("hand a cycle to the runner", "coordinator")
+    actor.require_role("hand a cycle to the runner", "coordinator", within=cycle.project_id)
     with changing(cycle) as cycle:
         _hand_over(actor, cycle.root)
         held = Assignment.objects.filter(family(cycle)).exclude(halted="", stuck="").select_related("cycle__project")
         for assignment in held:
-            actor.require_person("start again what was stopped")
+            actor.require_person("start again what was stopped", within=cycle.project_id)
             assignment.overruled_by = actor.name if assignment.stuck else ""
             assignment.halted, assignment.stuck, assignment.started_at = "", "", timezone.now()
             assignment.save()
@@ -113,7 +113,7 @@ def start(actor: Actor, cycle: Cycle) -> None:
 
 def stop(actor: Actor, cycle: Cycle) -> None:
     """End the agents of a cycle and of its workstreams, and start none until a person says so."""
-    actor.require_role("stop an agent", "coordinator")
+    actor.require_role("stop an agent", "coordinator", within=cycle.project_id)
     with changing(cycle) as cycle:
         Assignment.objects.get_or_create(cycle=cycle)
         Assignment.objects.filter(family(cycle)).update(halted=f"{actor.name} stopped it")
@@ -122,7 +122,7 @@ def stop(actor: Actor, cycle: Cycle) -> None:
 
 
 def stop_run(actor: Actor, run: AgentRun) -> None:
-    actor.require_role("stop an agent", "coordinator")
+    actor.require_role("stop an agent", "coordinator", within=run.project_id)
     if run.ending:
         raise Refused(f"Run {run.pk} has ended already.")
     if run.cycle:
@@ -142,9 +142,9 @@ def _tell_to_stop(runs: QuerySet[AgentRun], ending: str) -> None:
 
 def pause(actor: Actor, project: Project, *, paused: bool) -> None:
     if paused:
-        actor.require_role("pause the runners", "coordinator", "runner")
+        actor.require_role("pause the runners", "coordinator", "runner", within=project.pk)
     else:
-        actor.require_person("let the runners go on")
+        actor.require_person("let the runners go on", within=project.pk)
     with writing():
         rules = policy(project)
         if bool(rules.paused_by) != paused:
@@ -156,7 +156,7 @@ def pause(actor: Actor, project: Project, *, paused: bool) -> None:
 
 
 def set_budget(actor: Actor, project: Project, budget: Budget) -> None:
-    actor.require_person("set the budget")
+    actor.require_person("set the budget", within=project.pk)
     with writing():
         rules = policy(project)
         if rules.budget != budget:

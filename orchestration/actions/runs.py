@@ -137,7 +137,7 @@ def _ending(run: Run) -> str:
 
 def rerun(actor: Actor, cycle: Cycle) -> None:
     """Run again the checks that did not pass, or everything if there are none such. Every attempt is kept."""
-    actor.require_role("run the checks again", "writer", "coordinator")
+    actor.require_role("run the checks again", "writer", "coordinator", within=cycle.project_id)
     with changing(cycle) as cycle:
         if cycle.submission is None:
             raise Refused(f"Cycle {cycle.key} has no submission to check. Run `cyclegate submit` first.")
@@ -153,7 +153,7 @@ def rerun(actor: Actor, cycle: Cycle) -> None:
 
 
 def cancel(actor: Actor, run: Run) -> None:
-    actor.require_role("cancel a run", "writer", "coordinator")
+    actor.require_role("cancel a run", "writer", "coordinator", within=run.project_id)
     with writing():
         if not Run.objects.get(pk=run.pk).active:
             raise Refused(f"Run {run.pk} has already ended.")
@@ -166,7 +166,7 @@ def cancel(actor: Actor, run: Run) -> None:
 
 
 def try_commands(actor: Actor, project: Project) -> None:
-    actor.require_person("try the project's commands")
+    actor.require_person("try the project's commands", within=project.pk)
     with writing():
         project = Project.objects.get(pk=project.pk)
         scheduling.cancel(project.runs.filter(basis__trial=True), "a newer trial took its place")

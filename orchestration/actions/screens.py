@@ -22,7 +22,7 @@ def upload(actor: Actor, cycle: Cycle, name: str, content: bytes) -> None:
     """For the present submission. It takes the place of an earlier upload of the same name."""
     from orchestration.formats import pixels
 
-    actor.require_role("upload a screenshot", "writer", "coordinator")
+    actor.require_role("upload a screenshot", "writer", "coordinator", within=cycle.project_id)
     name, seen = screen_name(name), cycle.submission
     require_open(cycle)
     if seen is None:
@@ -43,7 +43,7 @@ def upload(actor: Actor, cycle: Cycle, name: str, content: bytes) -> None:
 
 
 def withdraw_upload(actor: Actor, cycle: Cycle, name: str) -> None:
-    actor.require_role("remove a screenshot", "writer", "coordinator")
+    actor.require_role("remove a screenshot", "writer", "coordinator", within=cycle.project_id)
     with changing(cycle) as cycle:
         name = screen_name(name)
         shown = Shot.objects.filter(run=None, submission__in=Sheet(cycle).same_change, name=name, withdrawn=False)
@@ -54,9 +54,9 @@ def withdraw_upload(actor: Actor, cycle: Cycle, name: str) -> None:
 
 def judge(actor: Actor, cycle: Cycle, subject: str, lines: str, *, pass_rest: bool = False) -> None:
     """A person may judge some screens and leave the others. An agent's answer is whole, or it is no verdict."""
-    actor.require_role("judge screens", VISUAL_JUDGE)
+    actor.require_role("judge screens", VISUAL_JUDGE, within=cycle.project_id)
     if pass_rest:
-        actor.require_person("pass all the rest at once")
+        actor.require_person("pass all the rest at once", VISUAL_JUDGE, within=cycle.project_id)
     given = read_verdicts(lines)
     with changing(cycle) as cycle:
         sheet = _as_shown(cycle, subject)
@@ -125,14 +125,14 @@ def _write(actor: Actor, sheet: Sheet, given: Sequence[PageVerdict]) -> None:
 
 
 def decline(actor: Actor, project: Project) -> None:
-    actor.require_person("decline screenshots")
+    actor.require_person("decline screenshots", within=project.pk)
     with writing():
         Project.objects.filter(pk=project.pk).update(declined_screens=True)
         record(actor, "project.screens", "declined to set up screens", project)
 
 
 def try_screens(actor: Actor, project: Project) -> None:
-    actor.require_person("try the project's screens")
+    actor.require_person("try the project's screens", within=project.pk)
     with writing():
         project = Project.objects.get(pk=project.pk)
         if project.conventions.screens.taken:

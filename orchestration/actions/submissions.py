@@ -41,7 +41,7 @@ def submit(
 
     `along` writes what belongs in the same transaction.
     """
-    actor.require_role("submit work", "writer")
+    actor.require_role("submit work", "writer", within=cycle.project_id)
     require_within("document", summary, field="summary")
     require_within("document", report, field="report")
     require_open(cycle)
@@ -110,7 +110,7 @@ def _require_turn(actor: Actor, cycle: Cycle) -> None:
         raise Refused(
             f"Cycle {cycle.key} is made by merging its workstreams. Submit one: {some(cycle.part_keys(), 20)}."
         )
-    if actor.is_person:
+    if actor.operates(cycle.project_id):
         return
     if Review.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root), token=actor.token_id).exclude(
         token=None
@@ -158,7 +158,7 @@ def bring_in(project: Project, commit: str, branch: str, known: Sequence[str] = 
 
 
 def upload_bundle(actor: Actor, project: Project, bundle: IO[bytes]) -> list[str]:
-    actor.require_role("upload commits", "writer", "coordinator")
+    actor.require_role("upload commits", "writer", "coordinator", within=project.pk)
     return project.store.unbundle(bundle)
 
 
@@ -167,7 +167,7 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
 
     A boundary that nothing has crossed yet gets a request of its own, since the writer cannot go on without it.
     """
-    actor.require_role("ask for an exception", "writer")
+    actor.require_role("ask for an exception", "writer", within=cycle.project_id)
     require_reason(reason)
     patterns = clean_patterns(widen, "widen")
     if bool(waive) == bool(patterns):

@@ -159,7 +159,7 @@ def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> 
 
 def acknowledge(actor: Actor, project: Project, strays: Sequence[int]) -> None:
     """A person owns these commits, so a cycle on the target branch is no longer blamed for them either."""
-    actor.require_person("acknowledge commits")
+    actor.require_person("acknowledge commits", within=project.pk)
     approvals.require_may_settle_alone(actor, project, kinds.COMMITS)
     with writing():
         mark_acknowledged(actor, project, strays)

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from orchestration.models import Request
 from orchestration.queries import access, members
-from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.errors import BadInput, NotFound, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
+from orchestration.rules.words import one_line
 
 from . import approvals, mail
 from .base import record, writing
@@ -19,7 +20,7 @@ LONGEST_SNOOZE = timedelta(days=90)
 
 @contextmanager
 def _open(actor: Actor, number: int) -> Iterator[Request]:
-    actor.require_person("snooze or assign a request")
+    actor.require_session("snooze or assign a request")
     with writing():
         request = access.request(actor, number)
         approvals.require_may_decide(actor, request.project, request.kind)
@@ -42,7 +43,10 @@ def snooze(actor: Actor, number: int, until: datetime | None) -> None:
 def assign(actor: Actor, number: int, username: str | None) -> None:
     """It says whose turn it is. Who may decide is for the project's rule to say."""
     with _open(actor, number) as request:
-        request.assigned_to = user = members.named(username) if username else None
+        user = next((user for user in members.roles_in(request.project) if user.username == username), None)
+        if username and not user:
+            raise NotFound(f"Nobody in {request.project.slug} is called {one_line(username)!r}. Check the name.")
+        request.assigned_to = user
         if user:
             approvals.require_may_decide(access.person(user), request.project, request.kind)
             request.snoozed_until = None  # One person's snooze must not hide it from the next.

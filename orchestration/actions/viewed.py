@@ -11,7 +11,7 @@ LONGEST_VERSION = 160
 
 
 def mark(actor: Actor, cycle: Cycle, path: str, version: str, *, viewed: bool) -> None:
-    actor.require_person("mark a file as viewed")
+    actor.require_session("mark a file as viewed")
     require_within("path", path, field="path")
     if not path or not 0 < len(version) <= LONGEST_VERSION:
         raise BadInput("A viewed mark needs a file and its version. Reload the page.")

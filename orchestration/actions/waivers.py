@@ -42,7 +42,7 @@ def waivable(cycle: Cycle, verdict: Verdict, key: str) -> Requirement:
 
 def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str, *, item: int | None = None) -> None:
     """`item` picks one checklist item."""
-    actor.require_person("waive a requirement")
+    actor.require_person("waive a requirement", within=cycle.project_id)
     require_reason(reason)
     with changing(cycle) as cycle:
         if key == "contract" and cycle.whole:

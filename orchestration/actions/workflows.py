@@ -29,7 +29,7 @@ CARD_ROWS = 6
 
 def push(actor: Actor, project: Project, cycle: Cycle | None, files: Mapping[str, str]) -> list[Workflow]:
     """A copy that is only behind ours changes nothing. Many records at once are history, and ask no question."""
-    actor.require_role("send a record", *BEYOND_REVIEW)
+    actor.require_role("send a record", *BEYOND_REVIEW, within=project.pk)
     require_within("records", len(files), field="files")
     records = [Record(layout.record_path(path), layout.within_limits(text)) for path, text in files.items()]
     for sent in records:
@@ -51,7 +51,7 @@ def push(actor: Actor, project: Project, cycle: Cycle | None, files: Mapping[str
 
 def append(actor: Actor, project: Project, cycle: Cycle | None, path: str, new: phases.NewPhase) -> Workflow:
     """Refused, with nothing written, if the phase would bring an error of its own."""
-    actor.require_role("append to a record", *BEYOND_REVIEW)
+    actor.require_role("append to a record", *BEYOND_REVIEW, within=project.pk)
     require_within("document", new.model_dump_json())
     require_within("questions", len(new.approvals), field="approvals")
     with writing():
@@ -76,7 +76,7 @@ def append(actor: Actor, project: Project, cycle: Cycle | None, path: str, new: 
 
 
 def append_answers(actor: Actor, workflow: Workflow) -> Workflow:
-    actor.require_role("append to a record", *BEYOND_REVIEW)
+    actor.require_role("append to a record", *BEYOND_REVIEW, within=workflow.project_id)
     with writing():
         workflow = _for_writing(actor, workflow.project, None, workflow.path)
         if not (phase := queries.answer_phase(workflow, queries.questions(workflow))):
@@ -89,7 +89,7 @@ def append_answers(actor: Actor, workflow: Workflow) -> Workflow:
 
 def ask(actor: Actor, workflow: Workflow) -> None:
     """For the questions of a record that came in as history."""
-    actor.require_role("put a record's questions in the queue", *BEYOND_REVIEW)
+    actor.require_role("put a record's questions in the queue", *BEYOND_REVIEW, within=workflow.project_id)
     require_within("questions", workflow.open_approvals)
     with writing():
         put_questions(actor, _for_writing(actor, workflow.project, None, workflow.path))
@@ -97,7 +97,7 @@ def ask(actor: Actor, workflow: Workflow) -> None:
 
 def accept_rewriting(actor: Actor, workflow: Workflow, seen: str) -> None:
     """From here on, the text as it stands is what later versions are held to."""
-    actor.require_person("accept a rewritten record")
+    actor.require_person("accept a rewritten record", within=workflow.project_id)
     with writing():
         workflow = _for_writing(actor, workflow.project, None, workflow.path)
         if workflow.record.hash != seen:

@@ -80,7 +80,7 @@ def send_message(request: Call, data: Note, mailbox: str = "", project: str = ""
 def sync_inbox(request: Call, mailbox: str = "", project: str = "") -> Any:
     """Fetch from the peers now. Each is `syncing` until that has ended."""
     event, box = history.head().number, access.mailbox(request.auth, mailbox, project)
-    mailboxes.ask_sync(box)
+    mailboxes.ask_sync(request.auth, box)
     return _described(request, box) | {"event": event}
 
 

@@ -35,7 +35,7 @@ def members_out(project: Project) -> dict[str, Any]:
 @router.get("/projects/{slug}/members", response=MembersOut)
 def get_members(request: Call, slug: str) -> Any:
     """Everyone's roles in the project, and who decides what."""
-    request.auth.require_person("list a project's people")
+    request.auth.require_session("list a project's people")
     return members_out(access.project(request.auth, slug))
 
 

@@ -66,7 +66,7 @@ class StraysIn(Strict):
 
 
 def _out(call: Call, project: Project) -> dict[str, Any]:
-    conventions = project.conventions.model_dump(exclude=set() if call.auth.is_person else {"variables"})
+    conventions = project.conventions.model_dump(exclude=set() if call.auth.operates(project.pk) else {"variables"})
     if not call.auth.is_person and not set(call.auth.roles) & set(READERS):  # A visual judge sees no source.
         return {"slug": project.slug, "state": project.state, "repository": "", "target_branch": ""} | NOTHING
     fields = {name: getattr(project, name) for name in ("slug", "repository", "target_branch", "state", "github")}
@@ -83,7 +83,7 @@ def list_projects(request: Call) -> Any:
 @router.post("/projects", response=ProjectOut)
 def add_project(request: Call, data: ProjectIn) -> Any:
     """Add a repository, and confirm the proposed conventions with these on top. Returns when it is ready."""
-    request.auth.require_person("add a repository")
+    request.auth.require_admin("add a repository")
     data.on_top_of(Conventions())  # Refuse bad conventions before a long copy.
     project = projects.add_project(
         request.auth, data.repository, data.slug, data.target_branch, data.access_token, now=True
@@ -116,11 +116,8 @@ def create_token(request: Call, slug: str, data: TokenIn) -> Any:
 
 @router.get("/projects/{slug}/tokens", response=Items[TokenOut])
 def list_tokens(request: Call, slug: str) -> Any:
-    """Those that people made and have not revoked, the expired ones too."""
-    request.auth.require_person("list the tokens")
-    items = list(
-        access.project(request.auth, slug).tokens.filter(revoked_at=None, for_one_job=False).order_by("id").values()
-    )
+    """Those that people made and have not revoked, the expired ones too. Only an operator sees the others'."""
+    items = list(access.tokens(request.auth, access.project(request.auth, slug)).values())
     return {"items": items, "count": len(items)}
 
 
@@ -148,7 +145,7 @@ def turn_github_off(request: Call, slug: str) -> Any:
 @router.get("/projects/{slug}/commits", response=Items[dict[str, Any]])
 def list_bypassing_commits(request: Call, slug: str) -> Any:
     """Commits that reached the target without the gate, and that nobody has acknowledged."""
-    request.auth.require_person("list the commits that bypassed the gate")
+    request.auth.require_session("list the commits that bypassed the gate")
     items = list(
         unacknowledged(access.project(request.auth, slug)).values("id", "commit", "subject", "author", "files")
     )

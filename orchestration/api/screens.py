@@ -123,7 +123,7 @@ def judge_screens(request: Call, id: str, data: VerdictsIn, project: str = "") -
 @router.get("/projects/{slug}/screens", response=dict[str, Any])
 def propose_screens(request: Call, slug: str) -> Any:
     """The `ui` paths and the `screens` that the target's files suggest. Confirm them with the conventions."""
-    request.auth.require_person("set up screens")
+    request.auth.require_session("set up screens")
     project = access.project(request.auth, slug)
     return {"ui": proposed_paths(project), "screens": proposed_app(project).model_dump(exclude_defaults=True)}
 

@@ -17,7 +17,7 @@ class Event(models.Model):
     kind = models.CharField(max_length=32)
     actor = models.TextField()
     # Plain numbers, since the history outlives a removed project.
-    project_id = models.PositiveBigIntegerField(null=True, db_index=True)
+    project_id = models.PositiveBigIntegerField(null=True)
     cycle_id = models.PositiveBigIntegerField(null=True, db_index=True)
     text = models.TextField()
     data = models.JSONField(default=dict)
@@ -26,6 +26,7 @@ class Event(models.Model):
 
     class Meta:
         ordering = ["number"]
+        indexes = [models.Index(fields=["project_id", "number"], name="events_of_a_project")]
 
     def computed_hash(self) -> str:
         at = self.at.isoformat(timespec="microseconds")

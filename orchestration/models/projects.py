@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from orchestration.git.source import Source
 from orchestration.git.store import Store
-from orchestration.rules.approvals import ANYONE, Rule
+from orchestration.rules.approvals import USUAL, Rule
 from orchestration.rules.conventions import Conventions
 
 from .copies import SharedStore
@@ -54,7 +54,7 @@ class Project(models.Model):
         return Conventions.model_validate(self.conventions_data)
 
     def rule_for(self, kind: str) -> Rule:
-        return Rule.model_validate(self.approval_rules[kind]) if kind in self.approval_rules else ANYONE
+        return Rule.model_validate(self.approval_rules[kind]) if kind in self.approval_rules else USUAL
 
     @property
     def secrets(self) -> dict[str, str]:

@@ -50,9 +50,8 @@ def agent(secret: str) -> Actor | None:
 
 
 def person(user: Any) -> Actor:
-    if not user.is_superuser:
-        raise Forbidden("This account is not an operator. Make one with `cyclegate manage createsuperuser`.")
-    return Actor(user.get_username(), is_person=True, user_id=user.pk, is_admin=user.is_superuser)
+    held = {} if user.is_superuser else dict(user.memberships.values_list("project", "roles"))
+    return Actor(user.get_username(), is_person=True, user_id=user.pk, is_admin=user.is_superuser, memberships=held)
 
 
 def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
@@ -62,7 +61,9 @@ def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
     """
     if actor.for_one_job:
         return Q(**{cycle: actor.cycle_id}) if cycle and actor.cycle_id else Q(pk__in=())
-    return Q() if actor.is_person else Q(**{project: actor.project_id or 0})
+    if actor.is_person:
+        return Q() if actor.is_admin else Q(**{f"{project}__in": list(actor.memberships)})
+    return Q(**{project: actor.project_id or 0})
 
 
 def projects(actor: Actor) -> QuerySet[Project]:
@@ -81,6 +82,8 @@ def project(actor: Actor, slug: str = "") -> Project:
             f"There is no project {one_line(slug)!r} that you can see. Check the name."
             if slug
             else "There is no project yet. Add a repository first."
+            if actor.is_admin
+            else "You are in no project yet. Ask an administrator for a role in one."
         )
     return found[0]
 
@@ -90,12 +93,19 @@ def own_project(actor: Actor, slug: str = "") -> Project:
     return project(replace(actor, for_one_job=False), slug)
 
 
+def tokens(actor: Actor, project: Project) -> QuerySet[Token]:
+    """Those that people made and have not revoked. An operator sees them all, and any other person their own."""
+    actor.require_session("list the tokens")
+    found = project.tokens.filter(revoked_at=None, for_one_job=False).order_by("id")
+    return found if actor.operates(project.pk) else found.filter(made_by=actor.user_id or 0)
+
+
 def whole_cycles() -> QuerySet[Cycle]:
     return Cycle.objects.select_related("project", "current_revision", "submission", "inspection", "last_merge")
 
 
 def cycles(actor: Actor, slug: str = "", roles: tuple[str, ...] = READERS) -> QuerySet[Cycle]:
-    actor.require_role("read cycles", *roles)
+    actor.require_reader("read cycles", *roles)
     found = whole_cycles().filter(_reach(actor, "project", "pk"))
     return found.filter(project__slug=slug) if slug else found
 
@@ -124,7 +134,7 @@ def picture(actor: Actor, pixels: str) -> Picture:
 
 
 def requests(actor: Actor) -> QuerySet[Request]:
-    actor.require_role("read requests", *READERS)
+    actor.require_reader("read requests", *READERS)
     found = Request.objects.select_related("project", "cycle")
     own = Q(token=actor.token_id) | Q(pk__in=Asker.objects.filter(token=actor.token_id).values("request"))
     if actor.only_reviews:
@@ -149,7 +159,7 @@ def run(actor: Actor, number: int) -> Run:
 
 def mailboxes(actor: Actor, slug: str = "") -> QuerySet[Mailbox]:
     """An agent reaches the mailboxes of its token's name, and unless it only reviews, those that agents share."""
-    actor.require_role("read an inbox", *READERS)
+    actor.require_reader("read an inbox", *READERS)
     found = Mailbox.objects.filter(_reach(actor, "project")).select_related("project")
     if not actor.is_person:
         own = Q(token_name__in=Token.objects.filter(pk=actor.token_id or 0).values("name"))
@@ -217,7 +227,7 @@ def workflow(actor: Actor, path: str, slug: str = "") -> Workflow:
 
 def designs(actor: Actor, slug: str = "") -> QuerySet[Design]:
     """A token for one job reaches those that its cycle's brief names."""
-    actor.require_role("read designs", *READERS)
+    actor.require_reader("read designs", *READERS)
     reach = _reach(actor, "project")
     if actor.for_one_job and (own := cycles(actor).first()):
         reach = Q(project=own.project_id, surface__in=own.brief.designs)

@@ -1,8 +1,11 @@
 """Reading the event history, and checking that it is whole."""
 
+from django.db.models import Max, OuterRef, Subquery
 from django.http import HttpResponse
 
 from orchestration.models import ChainHead, Cycle, Event, Project, Request
+from orchestration.queries import access
+from orchestration.rules.roles import Actor
 
 WAIT_HEADER = "X-Cyclegate-Wait"
 LONGEST_WAIT = 50  # seconds; proxies and agent clients commonly give up at 60
@@ -10,6 +13,14 @@ LONGEST_WAIT = 50  # seconds; proxies and agent clients commonly give up at 60
 
 def head() -> ChainHead:
     return ChainHead.objects.first() or ChainHead()
+
+
+def latest_for(actor: Actor) -> int:
+    """The number of the last event that a person may know of."""
+    if actor.is_admin:
+        return head().number
+    last = Event.objects.filter(project_id=OuterRef("pk")).order_by("-number").values("number")[:1]
+    return access.projects(actor).aggregate(last=Max(Subquery(last)))["last"] or 0
 
 
 def first_break() -> str:

@@ -11,7 +11,7 @@ from orchestration.formats import front_matter
 from orchestration.formats.messages import stamp
 from orchestration.models import Closing, Letter, Mailbox, Message, Peer
 from orchestration.rules.inbox import LOOP_COPIES, same_agent
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import BEYOND_REVIEW, Actor
 from orchestration.rules.words import count, some
 
 Document = dict[str, Any]
@@ -84,6 +84,8 @@ def in_hand(actor: Actor, mailbox: Mailbox) -> Message | None:
 
 def may_close(actor: Actor, message: Message) -> bool:
     """A recipient never picks from the pile. A person who clears an agent's mailbox is not its recipient."""
+    if actor.is_person and not actor.holds(*BEYOND_REVIEW, within=message.mailbox.project_id):
+        return False
     if message.state in (State.HELD, State.WAITING) and message.held_by == actor.name:
         return True  # Work that outlasted its lease still counts, until someone else takes the message.
     supervising = actor.is_person and not message.mailbox.for_people

@@ -1,24 +1,43 @@
 """The people of a project, and their roles."""
 
+from collections import defaultdict
+
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from orchestration.models import Project
+from orchestration.rules.approvals import Rule
 from orchestration.rules.errors import NotFound
 from orchestration.rules.words import one_line
 
 
 def people() -> QuerySet[User]:
     """Everyone who can sign in."""
-    return User.objects.filter(is_active=True, is_superuser=True).order_by("username")
+    return User.objects.filter(is_active=True).order_by("username")
 
 
 def named(username: str) -> User:
     if found := people().filter(username=username).first():
         return found
-    raise NotFound(f"Nobody here is called {one_line(username)!r}. Invite them under Settings.")
+    raise NotFound(f"Nobody here is called {one_line(username)!r}. An administrator invites people under Settings.")
+
+
+class Roster:
+    """Who is in which project, from one query."""
+
+    def __init__(self, users: QuerySet[User] | None = None):
+        self._roles: dict[User, dict[int | None, list[str]]] = defaultdict(dict)
+        users = people() if users is None else users
+        for user in users.annotate(project=F("memberships__project"), held=F("memberships__roles")):
+            self._roles[user][user.project] = user.held
+
+    def roles_in(self, project: int) -> dict[User, list[str]]:
+        """Its members, and the administrators."""
+        return {user: by.get(project, []) for user, by in self._roles.items() if user.is_superuser or project in by}
+
+    def deciders(self, project: int, rule: Rule) -> list[User]:
+        return [user for user, roles in self.roles_in(project).items() if not rule.bars(roles, user.is_superuser)]
 
 
 def roles_in(project: Project) -> dict[User, list[str]]:
-    given = dict(project.members.values_list("user", "roles"))
-    return {user: given.get(user.pk, []) for user in people()}
+    return Roster().roles_in(project.pk)

@@ -13,6 +13,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orchestration.formats.notifications import Item
 from orchestration.models import Approval, Membership, Notice, Notification, Preferences, Project, Request, Webhook
+from orchestration.queries import members
 from orchestration.rules.errors import NotFound
 from orchestration.rules.kinds import KINDS
 from orchestration.rules.roles import Actor
@@ -80,18 +81,15 @@ def audience(items: Sequence[Item]) -> dict[User, list[Item]]:
 
     Of a project's administrators and members, those who can act; and of them the assignee alone, if there is one.
     """
-    people = list(User.objects.filter(is_active=True).select_related("preferences"))
+    roster = members.Roster(members.people().select_related("preferences"))
     projects = Project.objects.in_bulk({item.project_id for item in items})
-    roles = {(each.project_id, each.user_id): each.roles for each in Membership.objects.filter(project__in=projects)}
     approved = set(Approval.objects.filter(request__state=Request.State.OPEN).values_list("request", "user"))
 
     @cache
     def able(project: int, topic: str) -> list[User]:
-        inside = [user for user in people if user.is_superuser or (project, user.pk) in roles]
-        rule = projects[project].rule_for(topic)
         # When the last who could has left, the administrators must hear of it.
-        found = [user for user in inside if not rule.bars(roles.get((project, user.pk), []))]
-        return found or [user for user in inside if user.is_superuser]
+        found = roster.deciders(project, projects[project].rule_for(topic))
+        return found or [user for user in roster.roles_in(project) if user.is_superuser]
 
     def hearers(item: Item) -> Iterator[User]:
         awaited = [user for user in able(item.project_id, item.topic) if (item.request, user.pk) not in approved]
@@ -110,17 +108,18 @@ def audience(items: Sequence[Item]) -> dict[User, list[Item]]:
 def for_browser(user: User, after: int | None) -> tuple[int, list[Item]]:
     """What is new since the notice `after`, and the notice to ask from next time. Quiet hours hold it back."""
     now = timezone.now()
-    latest = Notice.objects.values_list("pk", flat=True).last() or 0
+    theirs = Notice.objects.all() if user.is_superuser else Notice.objects.filter(project__members__user=user)
+    latest = theirs.values_list("pk", flat=True).last() or 0
     if after is None or after >= latest:
         return latest, []
     if Preferences.of(user).after_quiet(now) > now:
         return after, []
-    return latest, audience(standing(Notice.objects.filter(pk__gt=after, pk__lte=latest))).get(user, [])
+    return latest, audience(standing(theirs.filter(pk__gt=after, pk__lte=latest))).get(user, [])
 
 
 def outbox(actor: Actor, state: str = "", words: str = "") -> QuerySet[Notification]:
     """A person's own mail. An administrator also sees the others', and the webhooks."""
-    actor.require_person("read the notifications")
+    actor.require_session("read the notifications")
     found = Notification.objects.select_related("user", "webhook").order_by("-id")
     if not actor.is_admin:
         found = found.filter(user=actor.user_id or 0)

@@ -32,7 +32,7 @@ class Span(NamedTuple):
 
 
 def recorded_cycles(actor: Actor, slug: str = "") -> QuerySet[RecordedCycle]:
-    actor.require_role("read records", *READERS)
+    actor.require_reader("read records", *READERS)
     found = RecordedCycle.objects.filter(project__in=access.projects(actor)).select_related("project")
     return found.filter(project__slug=slug) if slug else found
 

@@ -4,20 +4,22 @@ from collections.abc import Collection
 from typing import Literal, get_args
 
 from .conventions import Strict
+from .roles import spoken
 
 Role = Literal["operator", "contract_owner", "coordinator", "reviewer", "viewer"]
 MEMBER_ROLES: tuple[str, ...] = get_args(Role)
 
 
 class Rule(Strict):
-    role: Literal["", "operator", "contract_owner", "coordinator", "reviewer"] = ""
+    role: Literal["", "operator", "contract_owner", "coordinator", "reviewer"] = ""  # Empty: operators and admins.
     people: Literal[1, 2] = 1  # who must approve. One is always enough to refuse.
 
-    def bars(self, roles: Collection[str]) -> str:
+    def bars(self, roles: Collection[str], admin: bool) -> str:
         """Why someone with these roles in the project may not decide. It follows their name."""
-        if self.role and self.role not in roles:
-            return f"lacks the role {spoken(self.role)}"
-        return "is only a viewer" if set(roles) == {"viewer"} else ""
+        if set(roles) == {"viewer"}:
+            return "is only a viewer"
+        needed = self.role or "operator"
+        return "" if needed in roles or (admin and not self.role) else f"lacks the role {spoken(needed)}"
 
     @property
     def demand(self) -> str:
@@ -26,8 +28,4 @@ class Rule(Strict):
         return f"the role {spoken(self.role)}" if self.role else ""
 
 
-ANYONE = Rule()
-
-
-def spoken(role: str) -> str:
-    return role.replace("_", " ")
+USUAL = Rule()

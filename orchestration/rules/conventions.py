@@ -16,6 +16,13 @@ from .screens import Screens, as_hosts
 from .strict import Strict, as_patterns, clean_command, inner_path
 
 SKILLS = ["AGENTS.md", "CLAUDE.md", ".agents/skills/**", ".claude/skills/**", ".claude/agents/**"]
+# These open the sandbox to the server's own machine or network, so they are an administrator's to change.
+REACH_THE_HOST = {
+    "copy_in": "the files to copy in",
+    "sockets": "the sockets",
+    "screen_hosts": "the hosts that the browser may reach",
+    "require_isolation": "whether commands may run without the sandbox",
+}
 RESERVED_VARIABLES = ("HOME", "TMPDIR", "PORT", "BASH_ENV", "SHELLOPTS", "CYCLEGATE_RUN_ID")
 
 

@@ -44,7 +44,7 @@ def index(request: Visit) -> HttpResponse:
         "projects": access.projects(request.actor),
         "stages": ("open", "blocked", *STAGES, "all"),
         "stage": stage,
-        "any_cycles": Cycle.objects.exists,
+        "any_cycles": access.cycles(request.actor).exists,
     }
     return render(request, "cycles/index.html", context)
 

@@ -53,6 +53,7 @@ class PeersForm(Form):
 
 @page("GET", "POST")
 def new(request: Visit) -> HttpResponse:
+    request.actor.require_admin("set up a mailbox")
     projects = access.projects(request.actor)
     form = MailboxForm(request.POST or None)
     if form.is_valid():
@@ -118,7 +119,7 @@ def _act(request: Visit, mailbox: Mailbox, do: str, typed: dict[str, Any]) -> st
                 mailboxes.remove_peer(actor, peer)
             return "The peer is removed. Its messages stay."
         case "sync":
-            mailboxes.ask_sync(mailbox)
+            mailboxes.ask_sync(actor, mailbox)
             return "Fetching from the peers."
         case "history":
             moved = inbox.put_in_line(actor, mailbox, mailbox.messages.filter(state="recorded", for_us=True))

@@ -6,7 +6,8 @@ from django.shortcuts import redirect, render
 
 from orchestration.actions import members as actions
 from orchestration.queries import access, members
-from orchestration.rules.approvals import MEMBER_ROLES, Rule, spoken
+from orchestration.rules.approvals import MEMBER_ROLES, Rule
+from orchestration.rules.roles import spoken
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import Problem
 from orchestration.rules.kinds import KINDS

@@ -50,7 +50,7 @@ class Visit(HttpRequest):
 
 
 def page(*methods: str) -> Callable[[View], View]:
-    """A view for the signed-in operator. It changes nothing on GET."""
+    """A view for someone who is signed in. It changes nothing on GET."""
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -59,7 +59,7 @@ def page(*methods: str) -> Callable[[View], View]:
                 request.actor = access.person(request.user)
                 if any("\0" in value for _, values in request.POST.lists() for value in values):
                     raise BadInput("The form holds a NUL character. Go back, and remove it.")
-                request.event = history.head().number  # Before the view reads, so that the page misses nothing.
+                request.event = history.latest_for(request.actor)  # Before the view reads, so that the page misses nothing.
                 return view(request, *args, **kwargs)
             except Problem as problem:
                 return explain(request, problem)
@@ -78,12 +78,12 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "actor": request.actor,
         "section": SECTIONS.get(module, module),
         "waiting": cache(waiting(access.requests(request.actor)).count),
-        "people": cache(lambda: list(members.people())),
+        "roster": cache(members.Roster),
         "has_records": partial(records.any_to_show, request.actor),
-        "at_desk": cache(Cycle.objects.filter(stage="planning", at_desk=True).count),
+        "at_desk": cache(access.cycles(request.actor).filter(stage="planning", at_desk=True).count),
         "in_inbox": cache(lambda: waiting_for_people(access.mailboxes(request.actor))),
         "parts": health.parts,
-        "disk_shortage": cache(disk.shortage),
+        "disk_shortage": request.actor.is_admin and cache(disk.shortage),
         "anywhere": ANYWHERE,
     }
 
@@ -100,8 +100,12 @@ def number(text: str | None) -> int:
 def live(request: Visit) -> HttpResponse:
     """Answers when there is a later event, so that an open page knows to look again."""
     response = JsonResponse({"event": request.event, "up": all(part.up for part in health.parts())})
-    cycle = Cycle.objects.filter(pk=number(request.GET.get("cycle"))).first()
-    history.hold(response, cycle, number(request.GET.get("after")), number(request.GET.get("wait")), request.event)
+    cycle = access.cycles(request.actor).select_related(None).filter(pk=number(request.GET.get("cycle"))).first()
+    after, now_at = number(request.GET.get("after")), request.event
+    if not cycle and not request.actor.is_admin:  # Any event brings this view back, and only their own ends the wait.
+        now_at = history.head().number
+        after = now_at if history.latest_for(request.actor) <= after else after
+    history.hold(response, cycle, after, number(request.GET.get("wait")), now_at)
     return response
 
 

@@ -17,7 +17,8 @@ from orchestration.actions import accounts, people
 from orchestration.models import Project
 from orchestration.queries import access
 from orchestration.queries import people as listed
-from orchestration.rules.approvals import MEMBER_ROLES, spoken
+from orchestration.rules.approvals import MEMBER_ROLES
+from orchestration.rules.roles import spoken
 
 from .forms import Form, plain_passwords
 from .pages import Visit, number, page, paged
