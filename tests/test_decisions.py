@@ -301,7 +301,7 @@ def test_approve_racing_reject_gives_one_decision_and_one_event(agent, operator)
     def decide(outcome):
         together.wait()
         answer = requests.Answer(request=request["id"], subject=request["subject"], outcome=outcome)
-        outcomes.extend(requests.decide(Actor("operator", is_person=True), [answer]))
+        outcomes.extend(requests.decide(Actor("operator", is_person=True, is_admin=True), [answer]))
         connection.close()
 
     threads = [threading.Thread(target=decide, args=[outcome]) for outcome in ("approve", "reject")]

@@ -135,7 +135,9 @@ def revise(
 ) -> Cycle:
     """`seen` is the number of the revision that the author started from."""
     only_checklist = draft.model_dump(exclude_defaults=True).keys() == {"checklist"} and not from_issue
-    actor.require_role("revise a brief", "coordinator", *(["reviewer"] if only_checklist else []), within=cycle.project_id)
+    actor.require_role(
+        "revise a brief", "coordinator", *(["reviewer"] if only_checklist else []), within=cycle.project_id
+    )
     if cycle.whole:
         raise Refused(f"A workstream has its brief from cycle {cycle.whole.key}. Revise that one.")
     draft = grounded(cycle.project, draft)

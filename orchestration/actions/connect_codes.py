@@ -10,7 +10,7 @@ from orchestration.queries import access
 from orchestration.rules.errors import Problem
 from orchestration.rules.roles import CODE_PREFIX, Actor
 
-from .accounts import create_token
+from .accounts import create_token, require_may_grant
 from .base import record, writing
 
 GOOD_FOR = timedelta(hours=1)
@@ -19,6 +19,7 @@ TOKENS = {
     "reviewer": ("reviewer", ["reviewer"]),
     "visual_judge": ("visual judge", ["visual_judge"]),
 }
+GRANTS = {role for _, roles in TOKENS.values() for role in roles}
 
 
 class NoCode(Problem):
@@ -27,7 +28,7 @@ class NoCode(Problem):
 
 
 def make(actor: Actor, project: Project) -> str:
-    actor.require_person("make a token", within=project.pk)
+    require_may_grant(actor, project, GRANTS)
     code, now = CODE_PREFIX + secrets.token_urlsafe(24), timezone.now()
     with writing():
         ConnectCode.objects.filter(expires_at__lt=now).delete()

@@ -40,7 +40,9 @@ def pin(
     if owns or (value is None and scope is None):
         actor.require_role("fill a row", "contract_owner", "coordinator", within=cycle.project_id)
     else:
-        actor.require_role("type a value, and not take the convention or escalate", "coordinator", within=cycle.project_id)
+        actor.require_role(
+            "type a value, and not take the convention or escalate", "coordinator", within=cycle.project_id
+        )
     if save:
         actor.require_person("save a convention", within=cycle.project_id)
     if scope and axis != SCOPING:

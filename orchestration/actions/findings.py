@@ -119,7 +119,11 @@ def reopen(actor: Actor, cycle: Cycle, number: int, reason: str = "") -> None:
 def mark(actor: Actor, cycle: Cycle, number: int, state: str, reason: str = "") -> None:
     """The caller holds the write lock. A workstream's writer also answers the findings on the whole."""
     reopening = state == Finding.State.OPEN
-    actor.require_role("reopen a finding" if reopening else "answer a finding", "reviewer" if reopening else "writer", within=cycle.project_id)
+    actor.require_role(
+        "reopen a finding" if reopening else "answer a finding",
+        "reviewer" if reopening else "writer",
+        within=cycle.project_id,
+    )
     require_within("note", reason, field="reason")
     if state not in (Finding.State.OPEN, Finding.State.FIXED, Finding.State.DECLINED):
         raise BadInput("A finding is open, fixed or declined.", field="state")

@@ -6,11 +6,10 @@ from django.contrib.auth.models import User
 
 from orchestration.models import Project, Request, Token
 from orchestration.queries import access, members
-from orchestration.rules.approvals import USUAL, MEMBER_ROLES, Rule
-from orchestration.rules.roles import spoken
+from orchestration.rules.approvals import MEMBER_ROLES, USUAL, Rule
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.kinds import KINDS
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import Actor, spoken
 from orchestration.rules.words import count, one_line, some
 
 from . import accounts
@@ -76,10 +75,9 @@ def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> Non
 
 
 def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
-    """Until a project has an operator, an administrator may name one. Gives everyone's roles."""
+    """Gives everyone's roles."""
     everyone = members.roles_in(project)
-    operators = [user.username for user, roles in everyone.items() if "operator" in roles]
-    if operators and actor.name not in operators:
+    if actor.name not in (operators := members.in_charge(everyone)):
         raise Forbidden(f"Only an operator of {project.slug} can change roles and who decides. Ask {some(operators)}.")
     return {user.pk: roles for user, roles in everyone.items()}
 

@@ -93,9 +93,7 @@ def accept(invitation: Invitation, user: User) -> None:
         joiner = Actor(user.username, is_person=True)
         record(joiner, "account.created", f"joined, invited by {invitation.by.username}", admin=invitation.is_admin)
         for project in Project.objects.filter(pk__in=invitation.roles):
-            members.give(
-                access.person(invitation.by), project, user, invitation.roles[str(project.pk)]
-            )
+            members.give(access.person(invitation.by), project, user, invitation.roles[str(project.pk)])
 
 
 def change(actor: Actor, number: int, *, active: bool | None = None, admin: bool | None = None) -> User:

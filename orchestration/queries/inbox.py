@@ -82,9 +82,13 @@ def in_hand(actor: Actor, mailbox: Mailbox) -> Message | None:
     return mailbox.messages.filter(state=State.HELD, held_by=actor.name).order_by("sent_at").first()
 
 
+def works_in(actor: Actor, mailbox: Mailbox) -> bool:
+    return not actor.is_person or actor.holds(*BEYOND_REVIEW, within=mailbox.project_id)
+
+
 def may_close(actor: Actor, message: Message) -> bool:
     """A recipient never picks from the pile. A person who clears an agent's mailbox is not its recipient."""
-    if actor.is_person and not actor.holds(*BEYOND_REVIEW, within=message.mailbox.project_id):
+    if not works_in(actor, message.mailbox):
         return False
     if message.state in (State.HELD, State.WAITING) and message.held_by == actor.name:
         return True  # Work that outlasted its lease still counts, until someone else takes the message.

@@ -39,5 +39,11 @@ class Roster:
         return [user for user, roles in self.roles_in(project).items() if not rule.bars(roles, user.is_superuser)]
 
 
+def in_charge(everyone: dict[User, list[str]]) -> list[str]:
+    """Who may change a project's roles and rules: its operators or, until it has one, the administrators."""
+    operators = [user for user, roles in everyone.items() if "operator" in roles]
+    return [user.username for user in operators or [user for user in everyone if user.is_superuser]]
+
+
 def roles_in(project: Project) -> dict[User, list[str]]:
     return Roster().roles_in(project.pk)

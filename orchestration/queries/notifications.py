@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orchestration.formats.notifications import Item
-from orchestration.models import Approval, Membership, Notice, Notification, Preferences, Project, Request, Webhook
+from orchestration.models import Approval, Notice, Notification, Preferences, Project, Request, Webhook
 from orchestration.queries import members
 from orchestration.rules.errors import NotFound
 from orchestration.rules.kinds import KINDS

@@ -26,6 +26,7 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 THREADS = 12
+WAIT = WAIT_HEADER.lower().encode()
 
 
 class Front:
@@ -53,9 +54,10 @@ class Front:
         try:
             while True:
                 answer = await self._ask(scope)
-                wish = dict(answer[0]["headers"]).get(WAIT_HEADER.lower().encode())
+                wish = dict(answer[0]["headers"]).get(WAIT)
                 if not wish:
                     return answer
+                answer[0]["headers"] = [pair for pair in answer[0]["headers"] if pair[0] != WAIT]  # It is ours alone.
                 topic, after, seconds, *token = wish.decode().split()
                 news = self.watcher.watch(topic, int(after), *map(int, token))
                 left = float(seconds) - (time.monotonic() - started)
@@ -84,7 +86,7 @@ class Front:
 def _decided(held: list[Message], event: Event) -> list[Message]:
     start, *chunks = held
     body = with_decision(b"".join(chunk.get("body", b"") for chunk in chunks), event)
-    headers = [pair for pair in start["headers"] if pair[0] not in (b"content-length", WAIT_HEADER.lower().encode())]
+    headers = [pair for pair in start["headers"] if pair[0] != b"content-length"]
     headers.append((b"content-length", b"%d" % len(body)))
     return [start | {"headers": headers}, {"type": "http.response.body", "body": body}]
 

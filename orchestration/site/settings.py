@@ -198,7 +198,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "orchestration.web.pages.frame",
             ],
-            "builtins": ["orchestration.web.filters"],
+            "builtins": ["orchestration.web.filters", "orchestration.web.roles"],
         },
     }
 ]

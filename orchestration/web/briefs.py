@@ -149,6 +149,7 @@ def _filled(data: QueryDict, brief: Brief) -> list[Fault]:
 @page("GET", "POST")
 def new(request: Visit) -> HttpResponse:
     ready = list(access.projects(request.actor).filter(state=Project.State.READY))
+    ready = [each for each in ready if request.actor.holds("coordinator", within=each.pk)]
     project = next((p for p in ready if p.slug == request.GET.get("project") or len(ready) == 1), None)
     if project is None:
         return render(request, "briefs/choose.html", {"projects": ready})
@@ -158,6 +159,7 @@ def new(request: Visit) -> HttpResponse:
 @page("GET", "POST")
 def edit(request: Visit, slug: str, key: str) -> HttpResponse:
     cycle = access.cycle(request.actor, key, slug)
+    request.actor.require_role("revise a brief", "coordinator", within=cycle.project_id)
     return _form(request, cycle.project, cycle, cycle.brief)
 
 

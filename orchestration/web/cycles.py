@@ -70,6 +70,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     checks = current_checks(cycle)
     waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
+    may_waive = request.actor.operates(cycle.project_id) and not cycle.halt
     agents = runner.strip(request, cycle)
     applies: dict[str, object] = {"agents": agents, "screens": cycle.brief.ui or verdict.get("screens")}
     applies |= {"anchors": cycle.brief.anchors, "tasks": cycle.root.has_packages}
@@ -79,7 +80,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "verdict": verdict,
         "blocked": verdict.state == "blocked",
         "gate": [
-            (r, waivers.subject(cycle, r) if r.waivable and not cycle.halt else "")
+            (r, waivers.subject(cycle, r) if r.waivable and may_waive else "")
             for r in verdict.requirements
             if r.reason != "needs a submission"
         ],

@@ -24,7 +24,9 @@ def note(request: Visit, slug: str, key: str) -> HttpResponse:
     return JsonResponse(
         {
             "pk": pk,
-            "html": render_to_string("diffs/note.html", {"each": each, "cycle": cycle}) if each else "",
+            "html": render_to_string("diffs/note.html", {"each": each, "cycle": cycle, "actor": request.actor})
+            if each
+            else "",
             "drafts": len(findings.drafts_of(request.actor, cycle)),
         }
     )

@@ -72,7 +72,11 @@ def file_list(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         return (
             context
             | _listing(request, cycle.project, sides, files, marks)
-            | {"present": present, "commentable": verdict.stage not in CLOSED, "drafts": _drafts(marks.notes)}
+            | {
+                "present": present,
+                "commentable": verdict.stage not in CLOSED and actor.holds("reviewer", within=cycle.project_id),
+                "drafts": _drafts(marks.notes),
+            }
         )
     except Problem as problem:
         return context | {"problem": problem.message}

@@ -8,8 +8,9 @@ from typing import Any
 from django import forms
 
 from orchestration.rules import contract
-from orchestration.rules.conventions import Check, parse
+from orchestration.rules.conventions import REACH_THE_HOST, Check, parse
 from orchestration.rules.errors import Problem
+from orchestration.rules.roles import Actor
 
 SUGGESTIONS = {
     "cli": ["A subcommand of the existing program", "Standalone binary", "Library only", "N/A"],
@@ -68,6 +69,11 @@ class Form(forms.Form):
         except Problem as problem:
             self.refused = problem.code
             self.add_error(problem.field if problem.field in self.fields else None, problem.message)
+
+    def keep_for_administrators(self, actor: Actor) -> None:
+        for name in () if actor.is_admin else self.fields.keys() & REACH_THE_HOST.keys():
+            field = self.fields[name]
+            field.disabled, field.help_text = True, f"{field.help_text} Only an administrator can change this.".strip()
 
     @property
     def status(self) -> int:

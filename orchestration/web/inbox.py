@@ -45,6 +45,12 @@ class LetterForm(Form):
     body = lines("Text", "Markdown.", rows=3, mono=False)
 
 
+def _theirs(request: Visit) -> list[Mailbox]:
+    """The people's mailboxes that this person may work in."""
+    boxes = access.mailboxes(request.actor).filter(for_people=True)
+    return [box for box in boxes if reads.works_in(request.actor, box)]
+
+
 def _row(message: Message) -> dict[str, Any]:
     described = {"flags": reads.flags(message), "stale": reads.is_stale(message), "returns": reads.returns(message)}
     return described | {"message": message}
@@ -69,7 +75,11 @@ def index(request: Visit) -> HttpResponse:
         "every": every,
         "chosen": pk,
         "boxes": boxes,
-        "yours": sum(box["waiting"] + box["held"] for box in boxes if box["mailbox"].for_people),
+        "yours": sum(
+            box["waiting"] + box["held"]
+            for box in boxes
+            if box["mailbox"].for_people and reads.works_in(request.actor, box["mailbox"])
+        ),
         "tabs": TABS,
         "tab": tab,
         "page": shown,
@@ -85,7 +95,7 @@ def take(request: Visit) -> HttpResponse:
 
 def _take(request: Visit, only: int = 0) -> HttpResponse:
     """From the people's mailboxes: what is in hand already, or else the oldest."""
-    theirs = access.messages(request.actor).filter(mailbox__for_people=True).order_by("sent_at", "id")
+    theirs = access.messages(request.actor).filter(mailbox__in=_theirs(request)).order_by("sent_at", "id")
     theirs = theirs.filter(mailbox=only) if only else theirs
     first = theirs.filter(state="held", held_by=request.actor.name).first() or theirs.filter(state="waiting").first()
     return redirect((first and inbox.hand_out(request.actor, first.mailbox)) or "inbox")
@@ -128,11 +138,11 @@ def _act(request: Visit, message: Message, verb: str, typed: dict[str, str]) -> 
 
 @page("GET", "POST")
 def write(request: Visit) -> HttpResponse:
-    senders = list(access.mailboxes(request.actor).filter(for_people=True))
+    senders = _theirs(request)
     wanted = number(request.POST.get("mailbox") or request.GET.get("mailbox"))
     mailbox: Mailbox | None = next((box for box in senders if box.pk == wanted), senders[0] if senders else None)
     if mailbox is None:
-        return redirect("new_mailbox")
+        return redirect("new_mailbox" if request.actor.is_admin else "inbox")
     form = LetterForm(request.POST or None, initial={"to": request.GET.get("to", "")})
     form.fields["to"].widget.attrs |= {"list": "recipients", "autofocus": not form.is_bound}
     if form.is_valid():

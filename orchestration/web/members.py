@@ -7,10 +7,11 @@ from django.shortcuts import redirect, render
 from orchestration.actions import members as actions
 from orchestration.queries import access, members
 from orchestration.rules.approvals import MEMBER_ROLES, Rule
-from orchestration.rules.roles import spoken
 from orchestration.rules.conventions import parse
-from orchestration.rules.errors import Problem
+from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.kinds import KINDS
+from orchestration.rules.roles import spoken
+from orchestration.rules.words import one_line
 
 from .pages import Visit, number, page
 
@@ -18,13 +19,19 @@ from .pages import Visit, number, page
 @page("GET", "POST")
 def show(request: Visit, slug: str) -> HttpResponse:
     project, form = access.project(request.actor, slug), request.POST
-    roles = {user.username: roles for user, roles in members.roles_in(project).items()}
+    everyone = members.roles_in(project)
+    roles = {user.username: roles for user, roles in everyone.items()}
+    in_charge = members.in_charge(everyone)
     rules, refused = {kind: project.rule_for(kind) for kind in KINDS}, None
+    newcomer = form.get("newcomer", "").strip()
     if request.method == "POST":
         try:
             if form.get("do") == "roles":
                 roles = {name: form.getlist(f"roles-{name}") for name in form.getlist("person")}
-                actions.set_roles(request.actor, project, roles)
+                added = {newcomer: form.getlist("newcomer-roles")} if newcomer else {}
+                if newcomer and not added[newcomer]:
+                    raise BadInput(f"Nothing was changed. Tick a role for {one_line(newcomer)}.")
+                actions.set_roles(request.actor, project, roles | added)
             else:
                 rules = {
                     kind: parse(
@@ -34,7 +41,8 @@ def show(request: Visit, slug: str) -> HttpResponse:
                 }
                 actions.set_policy(request.actor, project, rules)
             messages.success(request, "Saved.")
-            return redirect("members", slug)
+            still_in = access.projects(access.person(request.user)).filter(pk=project.pk).exists()
+            return redirect("members", slug) if still_in else redirect("settings")
         except Problem as problem:
             refused = problem.message
     context = {
@@ -43,5 +51,9 @@ def show(request: Visit, slug: str) -> HttpResponse:
         "role_names": [(role, spoken(role)) for role in MEMBER_ROLES],
         "rules": [(kind, KINDS[kind].need, rule) for kind, rule in rules.items()],
         "refused": refused,
+        "in_charge": in_charge,
+        "admins": [user.username for user in everyone if user.is_superuser],
+        "newcomer": newcomer,
+        "newcomer_roles": form.getlist("newcomer-roles"),
     }
     return render(request, "members/show.html", context, status=422 if refused else 200)

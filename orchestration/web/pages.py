@@ -12,7 +12,6 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.models import Cycle
 from orchestration.queries import access, disk, health, history, members, records
 from orchestration.queries.inbox import waiting_for_people
 from orchestration.queries.requests import waiting
@@ -59,7 +58,9 @@ def page(*methods: str) -> Callable[[View], View]:
                 request.actor = access.person(request.user)
                 if any("\0" in value for _, values in request.POST.lists() for value in values):
                     raise BadInput("The form holds a NUL character. Go back, and remove it.")
-                request.event = history.latest_for(request.actor)  # Before the view reads, so that the page misses nothing.
+                request.event = history.latest_for(
+                    request.actor
+                )  # Before the view reads, so that the page misses nothing.
                 return view(request, *args, **kwargs)
             except Problem as problem:
                 return explain(request, problem)
@@ -102,9 +103,10 @@ def live(request: Visit) -> HttpResponse:
     response = JsonResponse({"event": request.event, "up": all(part.up for part in health.parts())})
     cycle = access.cycles(request.actor).select_related(None).filter(pk=number(request.GET.get("cycle"))).first()
     after, now_at = number(request.GET.get("after")), request.event
-    if not cycle and not request.actor.is_admin:  # Any event brings this view back, and only their own ends the wait.
+    if not request.actor.is_admin:
         now_at = history.head().number
-        after = now_at if history.latest_for(request.actor) <= after else after
+        if not cycle and history.latest_for(request.actor) <= after:
+            after = now_at  # Any event brings this view back, but only one of their own projects ends the wait.
     history.hold(response, cycle, after, number(request.GET.get("wait")), now_at)
     return response
 

@@ -19,7 +19,7 @@ from orchestration.queries.cycles import unacknowledged
 from orchestration.queries.screen_offer import offer
 from orchestration.rules import shell
 from orchestration.rules.errors import BadInput
-from orchestration.rules.roles import ROLES
+from orchestration.rules.roles import ROLES, spoken
 
 from .conventions import ConventionsForm
 from .forms import Form, line
@@ -57,7 +57,7 @@ class GitHubForm(Form):
 class TokenForm(Form):
     name = line("Name", placeholder="claude")
     roles = forms.MultipleChoiceField(
-        choices=[(role, role.replace("_", " ")) for role in ROLES], required=False, widget=forms.CheckboxSelectMultiple
+        choices=[(role, spoken(role)) for role in ROLES], required=False, widget=forms.CheckboxSelectMultiple
     )
     days = forms.TypedChoiceField(
         label="Expires",
@@ -74,6 +74,7 @@ FORMS: dict[str, type[Form]] = {"token": TokenForm, "github": GitHubForm, "crede
 
 @page("GET", "POST")
 def add(request: Visit) -> HttpResponse:
+    request.actor.require_admin("add a repository")
     form = RepositoryForm(request.POST or None)
     if form.is_valid():
         with form.showing_refusals():
@@ -95,9 +96,12 @@ def start_demo(request: Visit) -> HttpResponse:
 @page("GET", "POST")
 def conventions(request: Visit, slug: str) -> HttpResponse:
     project = access.project(request.actor, slug)
-    if project.state in (Project.State.READING, Project.State.FAILED):
+    confirms = project.state == Project.State.PROPOSED and request.actor.operates(project.pk)
+    if project.state != Project.State.READY and not confirms:
         return render(request, "projects/reading.html", {"project": project})
+    request.actor.require_person("confirm conventions", within=project.pk)
     form = ConventionsForm(request.POST or None, project)
+    form.keep_for_administrators(request.actor)
     if form.is_valid():
         with form.showing_refusals():
             projects.confirm_conventions(request.actor, project, *form.typed())
@@ -128,6 +132,7 @@ def show(request: Visit, slug: str) -> HttpResponse:
         case "revoke":
             accounts.revoke_token(request.actor, project, number(request.POST.get("token")))
         case "try":
+            request.actor.require_person("try the project's commands", within=project.pk)
             target.follow(project, fetch=True)
             runs.try_commands(request.actor, project)
         case "acknowledge":
@@ -165,22 +170,27 @@ def _show(
 ) -> HttpResponse:
     checks = project.conventions.checks
     newest = project.runs.filter(kind=Run.Kind.TARGET, basis__trial=True).order_by("-id")[: len(checks)]
-    context = {
+    context: dict[str, Any] = {
         "project": project,
         "trials": [run_view(run, tail=4_000) for run in reversed(newest)],
         "hazards": list(dict.fromkeys(warning for check in checks for warning in shell.hazards(check.verify))),
-        "tokens": project.tokens.filter(revoked_at=None, for_one_job=False).order_by("id"),
-        "ui_offer": offer(project),
+        "tokens": access.tokens(request.actor, project),
+        "ui_offer": request.actor.operates(project.pk) and offer(project),
         "strays": unacknowledged(project),
         "connect": secret and f"{_program()} connect {settings.BASE_URL} {secret}",
         "init": code and f"{_program()} init {settings.BASE_URL} {code}",
         "on_path": _program() == "cyclegate",
         "bin": Path(sys.executable).parent,
         "token_form": TokenForm(initial={"roles": ["coordinator", "writer"]}),
+        "held": [spoken(role) for role in request.actor.memberships.get(project.pk, ())],
+        "may_invite": all(request.actor.holds(role, within=project.pk) for role in connect_codes.GRANTS),
         "github_form": GitHubForm(initial=project.github),
         "credential_form": CredentialForm(),
     }
-    return render(request, "projects/show.html", context | (forms or {}), status=status)
+    context |= forms or {}
+    roles = context["token_form"].fields["roles"]
+    roles.choices = [choice for choice in roles.choices if request.actor.holds(choice[0], within=project.pk)]
+    return render(request, "projects/show.html", context, status=status)
 
 
 def _program() -> str:

@@ -58,7 +58,9 @@ def section(request: Visit, tab: str) -> dict[str, Any]:
 def index(request: Visit) -> HttpResponse:
     slug, context = request.GET.get("project", ""), section(request, "records")
     if request.method == "POST":
-        for project in context["shown"].filter(state__in=indexing.READABLE):
+        readable = context["shown"].filter(state__in=indexing.READABLE)
+        theirs = [project for project in readable if request.actor.holds("coordinator", within=project.pk)]
+        for project in theirs or readable:  # With none of theirs, the action says why not.
             indexing.read_again(request.actor, project)
         back = request.POST.get("list", "")
         return redirect(f"{reverse(back if back in LISTS else 'records')}?{request.GET.urlencode()}".rstrip("?"))

@@ -12,7 +12,7 @@ from orchestration.queries import reviews
 from orchestration.queries.findings import placed, repair_prompt
 from orchestration.rules.contract import AXES
 from orchestration.rules.review import APPROVED
-from orchestration.rules.verdict import Verdict
+from orchestration.rules.verdict import CLOSED, Verdict
 
 from .pages import Visit, number
 
@@ -41,7 +41,9 @@ def tab(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
             if typed.get(f"mark-{key}") == "confirmed":
                 del typed[f"mark-{key}"]
     gate = next((r for r in verdict.requirements if r.key == "checklist" and r.waivable), None)
+    gate = gate if request.actor.operates(cycle.project_id) else None
     return {
+        "judging": verdict.stage not in CLOSED and request.actor.holds("reviewer", within=cycle.project_id),
         "axes": axis_views(cycle, typed),
         "subject": subject,
         "items": [

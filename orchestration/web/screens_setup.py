@@ -93,6 +93,7 @@ class ScreensForm(Form):
 @page("GET", "POST")
 def setup(request: Visit, slug: str) -> HttpResponse:
     project = access.project(request.actor, slug)
+    request.actor.require_person("set up screens", within=project.pk)
     if project.state != Project.State.READY:
         return redirect("conventions", slug)
     if request.POST.get("do") == "decline":
@@ -103,6 +104,7 @@ def setup(request: Visit, slug: str) -> HttpResponse:
     if proposed := not (conventions.ui or conventions.screens.named):
         conventions = conventions.model_copy(update={"ui": proposed_paths(project), "screens": proposed_app(project)})
     form = ScreensForm(request.POST or None, conventions)
+    form.keep_for_administrators(request.actor)
     if form.is_valid():
         with form.showing_refusals():
             projects.confirm_conventions(request.actor, project, form.typed())

@@ -49,10 +49,7 @@ def _may_scrape(request: HttpRequest) -> bool:
     if given := request.headers.get("Authorization"):
         scheme, _, token = given.partition(" ")
         return scheme.lower() == "bearer" and bool(token) and constant_time_compare(token, settings.METRICS_TOKEN)
-    try:
-        return request.user.is_authenticated and access.person(request.user).is_admin
-    except Problem:
-        return False
+    return request.user.is_authenticated and access.person(request.user).is_admin
 
 
 @require_safe

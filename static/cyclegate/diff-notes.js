@@ -119,6 +119,7 @@
 
   async function begin() {
     if (!Diff.reader().dataset.notes) return Diff.say("A recorded cycle takes no findings. Adopt it first.");
+    if ("reads" in Diff.reader().dataset) return Diff.say("To write a finding, you need the role reviewer or operator.");
     if (!Lines.active()) Lines.moveChange(1);
     if (!Lines.active()) return;
     const { file, side, first, last } = Lines.selection();
