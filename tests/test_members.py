@@ -8,7 +8,7 @@ from .support.stories import WORK
 
 @pytest.fixture
 def second(agent, operator):
-    return colleague(operator, "second")
+    return colleague(operator, "second", admin=True)
 
 
 def test_half_of_a_two_person_acceptance_is_no_acceptance(agent, operator, second):

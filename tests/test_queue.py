@@ -140,7 +140,7 @@ def test_a_snoozed_request_comes_back_and_time_never_decides(agent, operator, la
 
 
 def test_an_assignment_follows_the_request_that_overtakes_it(agent, operator):
-    second = colleague(operator, "second")
+    second = colleague(operator, "second", admin=True)
     agent.run("open", "Plan it", "--full")
     ask(agent, "Unassigned")
     plan = operator.queue("plan")[0]

@@ -45,7 +45,7 @@ def assign(actor: Actor, number: int, username: str | None) -> None:
     with _open(actor, number) as request:
         user = next((user for user in members.roles_in(request.project) if user.username == username), None)
         if username and not user:
-            raise NotFound(f"Nobody in {request.project.slug} is called {one_line(username)!r}. Check the name.")
+            raise NotFound(f"Nobody here is called {one_line(username)!r}. Name someone in {request.project.slug}.")
         request.assigned_to = user
         if user:
             approvals.require_may_decide(access.person(user), request.project, request.kind)

@@ -44,8 +44,8 @@ class Worker:
 
 
 class InlineOperator(Operator):
-    def __init__(self, name="operator"):
-        self.user = User.objects.create_superuser(name, f"{name}@example.org", "a long phrase")
+    def __init__(self, name="operator", admin=True):
+        self.user = User.objects.create_user(name, f"{name}@example.org", "a long phrase", is_superuser=admin)
         self.browser = Client(enforce_csrf_checks=True, HTTP_HOST="127.0.0.1")
         self.browser.force_login(self.user)
         self.browser.get("/settings/")
@@ -64,6 +64,21 @@ class InlineOperator(Operator):
 
     def post(self, path, fields, **options):
         return self.browser.post(path, {"csrfmiddlewaretoken": self.csrf, **fields}, **options)
+
+
+class Bearer(Operator):
+    """The same calls with a token, or with no credential at all."""
+
+    def __init__(self, token=""):
+        self.token = token
+        self.browser = Client(HTTP_HOST="127.0.0.1", headers={"Authorization": f"Bearer {token}"} if token else {})
+
+    def send(self, method, path, body=None):
+        data = body if isinstance(body, bytes) else json.dumps(body or {})
+        return self.browser.generic(method, path, data, "application/json")
+
+    def post(self, path, fields):
+        return self.browser.post(path, fields)
 
 
 def transport(worker):

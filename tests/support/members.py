@@ -3,10 +3,10 @@
 from .inline import InlineOperator
 
 
-def colleague(operator, name, *roles):
-    person = InlineOperator(name)
+def colleague(operator, name, *roles, project="shop", admin=False):
+    person = InlineOperator(name, admin)
     if roles:
-        operator.api("PATCH", "projects/shop/members", {"roles": {name: list(roles)}})
+        operator.api("PATCH", f"projects/{project}/members", {"roles": {name: list(roles)}})
     return person
 
 
