@@ -122,11 +122,12 @@ def test_only_administrators_manage_people_and_there_is_no_signing_up(agent, ope
 
 
 def test_members_who_can_act_are_the_ones_who_hear(agent, operator, worker, mails, later):
-    for role in ("reviewer", "viewer"):
-        join(invite(operator, f"{role}@example.org", admin=False, roles={"shop": [role]}), role)
+    given = {"reviewer": ["reviewer"], "viewer": ["viewer"], "second": ["operator"]}
+    for name, roles in given.items():
+        join(invite(operator, f"{name}@example.org", admin=False, roles={"shop": roles}), name)
     worker.drain(), mails.clear()
     agent.run("ask", "Which?"), worker.drain()
-    assert sorted(to for (to,), _ in mails) == ["operator@example.org", "reviewer@example.org"]
+    assert sorted(to for (to,), _ in mails) == ["operator@example.org", "second@example.org"]
     agent.run("ask", "And?"), worker.drain(), mails.clear()
     Membership.objects.all().delete()
     later(minutes=5)

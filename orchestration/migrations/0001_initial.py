@@ -43,24 +43,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Event",
-            fields=[
-                ("number", models.PositiveBigIntegerField(primary_key=True, serialize=False)),
-                ("at", models.DateTimeField()),
-                ("kind", models.CharField(max_length=32)),
-                ("actor", models.TextField()),
-                ("project_id", models.PositiveBigIntegerField(db_index=True, null=True)),
-                ("cycle_id", models.PositiveBigIntegerField(db_index=True, null=True)),
-                ("text", models.TextField()),
-                ("data", models.JSONField(default=dict)),
-                ("previous", models.CharField(blank=True, max_length=64)),
-                ("hash", models.CharField(max_length=64)),
-            ],
-            options={
-                "ordering": ["number"],
-            },
-        ),
-        migrations.CreateModel(
             name="Heartbeat",
             fields=[
                 ("key", models.CharField(max_length=32, primary_key=True, serialize=False)),
@@ -282,6 +264,25 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("number", models.PositiveBigIntegerField(primary_key=True, serialize=False)),
+                ("at", models.DateTimeField()),
+                ("kind", models.CharField(max_length=32)),
+                ("actor", models.TextField()),
+                ("project_id", models.PositiveBigIntegerField(null=True)),
+                ("cycle_id", models.PositiveBigIntegerField(db_index=True, null=True)),
+                ("text", models.TextField()),
+                ("data", models.JSONField(default=dict)),
+                ("previous", models.CharField(blank=True, max_length=64)),
+                ("hash", models.CharField(max_length=64)),
+            ],
+            options={
+                "ordering": ["number"],
+                "indexes": [models.Index(fields=["project_id", "number"], name="events_of_a_project")],
             },
         ),
         migrations.CreateModel(
