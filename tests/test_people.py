@@ -291,10 +291,12 @@ def test_a_token_is_limited_by_the_minute(agent, operator, repo, monkeypatch, ne
     assert {client.get("/api/v1/cycles", **waiting).status_code for _ in range(5)} == {200}
     answers = [client.get("/api/v1/cycles") for _ in range(3)]
     assert [answer.status_code for answer in answers] == [200, 200, 429] and 0 < int(answers[2]["Retry-After"]) <= 60
-    assert "limited to 3 requests a minute" in agent.run("list").err
     assert Agent(repo, operator.token("shop", "writer")).run("list").code == 0
-    new_minute()
-    assert agent.run("list").code == 0
+    monkeypatch.setattr("orchestration.client.api.Api.pause", lambda api, seconds: None)
+    assert "limited to 3 requests a minute" in agent.run("list").err
+    monkeypatch.setattr("orchestration.client.api.Api.pause", lambda api, seconds: new_minute())
+    waited = agent.run("list")
+    assert waited.code == 0 and "past its limit of requests. Waiting" in waited.err
 
 
 @pytest.mark.parametrize("processes", [1, 4])

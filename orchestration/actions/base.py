@@ -1,6 +1,7 @@
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from celery import current_app
@@ -17,6 +18,9 @@ log = logging.getLogger(__name__)
 LOCK = "UPDATE orchestration_chainhead SET number = number"
 READ_HEAD = "SELECT number, hash FROM orchestration_chainhead"
 MOVE_HEAD = "UPDATE orchestration_chainhead SET number = %s, hash = %s"
+
+Witness = Callable[[Sequence[Event]], None]
+_witness: ContextVar[Witness | None] = ContextVar("witness", default=None)
 
 
 @contextmanager
@@ -59,6 +63,18 @@ def append(events: Sequence[Event]) -> None:
             number, last = event.number, event.hash
         Event.objects.bulk_create(events)
         cursor.execute(MOVE_HEAD, [number, last])
+    if witness := _witness.get():
+        witness(events)
+
+
+@contextmanager
+def witnessed(witness: Witness) -> Iterator[None]:
+    """The witness sees each event of the block inside that event's transaction, which it can add to or break off."""
+    token = _witness.set(witness)
+    try:
+        yield
+    finally:
+        _witness.reset(token)
 
 
 def withdraw(requests: QuerySet[Request]) -> None:

@@ -3,6 +3,8 @@
 import http.client
 import json
 import os
+import re
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -16,7 +18,9 @@ from .connections import DEFAULT_URL, credentials, token_variable
 from .session import CURRENT
 
 ANSWER_SECONDS = 1_900  # A little more than the server gives one git command.
-PAUSES = (0.05, 0.25, 1, 2, 4)  # between the tries of a call whose answer was lost
+PAUSES = (0.05, 0.25, 1, 2, 4, 8)  # between the tries of a call whose answer was lost
+LONGEST_PAUSE = 60  # A token's requests are counted by the minute.
+NEVER = float("inf")
 Result = TypeVar("Result")
 Answer = tuple[int, bytes]
 
@@ -33,6 +37,11 @@ class Interrupted(Unreachable):
 def operations() -> dict[str, Any]:
     with open(os.path.join(os.path.dirname(__file__), "operations.json"), encoding="utf-8") as file:
         return dict(json.load(file))
+
+
+def retry_after(content: bytes) -> int:
+    """The seconds that a 429 asks for. Its body repeats the header."""
+    return int(found[1]) if (found := re.search(rb'"retry_after": (\d+)', content)) else 0
 
 
 class Api:
@@ -89,8 +98,10 @@ class Api:
             }
         patience = arguments["wait"] + 20 if arguments.get("wait") else ANSWER_SECONDS
         method, path = operation["method"], f"{path}?{query}"
+        if method == "GET" and arguments.get("wait"):  # Its caller asks again, and knows for how long.
+            return self.send(method, path, None, headers, patience)
         if upload or method == "GET":  # An upload is stored by its content.
-            return self.send(method, path, upload, headers, patience)
+            return self._insist(method, path, upload, headers, patience)
         body = json.dumps(given).encode()
         with self._key(f"{self.url} {self.token} {method} {path} ".encode() + body) as key:
             return self._insist(method, path, body, headers | {"Idempotency-Key": key}, patience)
@@ -100,18 +111,31 @@ class Api:
 
         return nullcontext(self.fixed_key) if self.fixed_key else key_for(call)
 
-    def _insist(self, *call: Any) -> Answer:
-        """Send it again while its fate is unknown. Under its key, that has no second effect."""
-        for tries, pause in enumerate(PAUSES):
+    def _insist(self, method: str, path: str, body: Any, headers: dict[str, str], patience: float) -> Answer:
+        """Send it again while it is throttled or its fate is unknown. Under its key, that has no second effect."""
+        start = body.tell() if hasattr(body, "tell") else None
+        for tries, pause in enumerate((*PAUSES, NEVER)):
+            if start is not None:
+                body.seek(start)
             try:
-                status, content = self.send(*call)
-                # A proxy may give up before the server does.
-                if status not in (502, 503, 504) and not (status == 409 and b'"code": "in_progress"' in content):
-                    return status, content
+                status, content = self.send(method, path, body, headers, patience)
             except Unreachable as error:
                 if not tries and not isinstance(error, Interrupted):
                     raise
+                status, content = 0, b""
+            if status == 429:
+                pause = max(pause, retry_after(content))
+            # A proxy may give up before the server does.
+            elif status not in (0, 502, 503, 504) and not (status == 409 and b'"code": "in_progress"' in content):
+                return status, content
+            session = CURRENT.get()
+            if pause > (session.deadline - time.monotonic() if session else LONGEST_PAUSE):
+                break
+            if status == 429 and not session:
+                print(f"This token is past its limit of requests. Waiting {pause} s.", file=sys.stderr)
             self.pause(pause)
+        if status == 429 or b'"code": "no_database"' in content:
+            self._answer(status, content)  # It raises, so the key is kept for the next run.
         raise Interrupted(
             f"{self.url} has not said what became of this call. Run the same command again: it has no second effect."
         )
@@ -144,7 +168,8 @@ class Api:
             if status == 200:
                 return data
             error = data["error"]
-            problem = (Unreachable if status >= 500 else Problem)(error["message"], code=error["code"], data=error)
+            passing = status >= 500 or status == 429  # Whoever can wait tries again.
+            problem = (Unreachable if passing else Problem)(error["message"], code=error["code"], data=error)
         except (ValueError, KeyError, TypeError):
             raise Unreachable(f"{self.url} answered {status}, and not as Cyclegate does. Check the address.") from None
         problem.status = status

@@ -79,11 +79,11 @@ def poll(
     while not done(now) and (left := deadline - time.monotonic()) > 0:
         try:
             now, away = ask(now, round(min(left, POLL_SECONDS), 3)), False
-        except Unreachable:
-            if not away:
+        except Unreachable as error:
+            if not away and error.status != 429:
                 complain("The server is not answering. Still waiting.")
             away = True
-            (session.api.pause if session else time.sleep)(min(left, 0.25))
+            (session.api.pause if session else time.sleep)(min(left, error.data.get("retry_after", 0.25)))
     if session and not done(now):
         session.out_of_time = True
     return now

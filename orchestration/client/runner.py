@@ -127,6 +127,8 @@ class Runner:
                 away = True
                 self.leaving.wait(1)
             except Problem as problem:
+                if problem.code == "answer_lost":  # The next claim says what we are busy with, which frees the rest.
+                    continue
                 if problem.code != "runner_lost":
                     raise
                 self._join()  # Its runs were given up too, and end by themselves.

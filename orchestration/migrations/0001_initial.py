@@ -155,9 +155,10 @@ class Migration(migrations.Migration):
             fields=[
                 ("key", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("fingerprint", models.CharField(max_length=64)),
+                ("attempt", models.CharField(max_length=32)),
                 ("status", models.PositiveSmallIntegerField(null=True)),
                 ("sealed_body", models.TextField(blank=True)),
-                ("event", models.PositiveBigIntegerField(default=0)),
+                ("events", models.JSONField(default=list)),
                 ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
             ],
         ),

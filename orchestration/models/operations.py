@@ -29,7 +29,8 @@ class Replay(models.Model):
 
     key = models.CharField(max_length=64, primary_key=True)
     fingerprint = models.CharField(max_length=64)
+    attempt = models.CharField(max_length=32)  # the one try that may have an effect
     status = models.PositiveSmallIntegerField(null=True)
     sealed_body = models.TextField(blank=True)
-    event = models.PositiveBigIntegerField(default=0)  # for the key `auto`: the last one that the call recorded
+    events = models.JSONField(default=list)  # the numbers of those that the call recorded
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

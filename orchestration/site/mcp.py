@@ -6,16 +6,24 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from orchestration.client.api import retry_after
+
+DOOR_SECONDS = 10  # With a tool's own wait after it, this stays under the minute that clients commonly allow.
+
 
 async def serve(front: Any, scope: dict[str, Any], receive: Any, send: Any) -> None:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
     credential = {"Authorization": headers["authorization"]} if "authorization" in headers else {}
     status, content = await ask(front, scope, "GET", "/api/v1/me", b"", credential)
+    if status == 429 and (seconds := retry_after(content)) <= DOOR_SECONDS:
+        await asyncio.sleep(seconds)  # Few clients try again by themselves.
+        status, content = await ask(front, scope, "GET", "/api/v1/me", b"", credential)
     if status == 200 and headers.get("origin", "").partition("://")[2] not in ("", headers.get("host")):
         error = {"code": "forbidden", "message": "A page of another site cannot call these tools."}
         status, content = 403, json.dumps({"error": error}).encode()
     if status != 200:
         answer = [(b"content-type", b"application/json"), *[(b"www-authenticate", b"Bearer")] * (status == 401)]
+        answer += [(b"retry-after", b"%d" % seconds)] if (seconds := retry_after(content)) else []
         await send({"type": "http.response.start", "status": status, "headers": answer})
         await send({"type": "http.response.body", "body": content})
         return
