@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from orchestration.formats import streams
 from orchestration.models import Cycle, Project, Request
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
@@ -19,7 +20,6 @@ from .questions import put
 from .settle import require_open
 
 UNUSED_FOR = timedelta(hours=1)
-TELLING = ("command", "file_path", "notebook_path", "url", "query", "pattern")
 
 
 def ask(actor: Actor, project: Project, cycle: Cycle | None, tool: str, given: dict[str, Any], use: str) -> Request:
@@ -39,7 +39,7 @@ def ask(actor: Actor, project: Project, cycle: Cycle | None, tool: str, given: d
             if request.detail.setdefault("used_by", use) == use:
                 request.save(update_fields=["detail"])
                 return request
-        gist = next((str(given[name]) for name in TELLING if name in given), "")
+        gist = streams.gist(given)
         detail = {"tool": tool, "input": given, "alone": "lets an agent act on its machine"}
         fields = {"kind": kinds.PERMISSION, "text": one_line(f"{tool}: {gist}" if gist else tool), "detail": detail}
         request, new = put(actor, project, cycle, f"permission:{subject}", subject, fields)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from orchestration.rules.runner import Dollars, Tokens, Usage
 
 MOST_ANSWER_LINES = 5_000
-TELLING_INPUTS = ("command", "file_path", "pattern", "url", "query", "description")
+TELLING_INPUTS = ("command", "file_path", "notebook_path", "url", "query", "pattern")
 
 
 class Line(NamedTuple):
@@ -270,9 +270,13 @@ class Codex(Events):
                 yield Line("notice", item.message)
 
 
+def gist(arguments: dict[str, Any]) -> str:
+    """The one argument that says most of a tool call, if there is one."""
+    return next((str(arguments[name]) for name in TELLING_INPUTS if name in arguments), "")
+
+
 def _telling(arguments: Any) -> str:
-    named = (arguments.get(name) for name in TELLING_INPUTS) if isinstance(arguments, dict) else ()
-    return next((value for value in named if isinstance(value, str)), None) or json.dumps(arguments, ensure_ascii=False)
+    return (gist(arguments) if isinstance(arguments, dict) else "") or json.dumps(arguments, ensure_ascii=False)
 
 
 def _text(content: Any) -> str:

@@ -5,11 +5,13 @@ import io
 import json
 import os
 import sys
+import threading
 from collections import deque
 from unittest import mock
 
 from celery import current_app
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 
 import orchestration.workers.tasks  # noqa: F401  (registers the tasks)
@@ -91,6 +93,8 @@ def transport(worker):
         data = body.read() if hasattr(body, "read") else body or b""
         others = {name: value for name, value in headers.items() if not name.startswith("Content-")}
         response = Client(HTTP_HOST="127.0.0.1").generic(method, path, data, headers["Content-Type"], headers=others)
+        if threading.current_thread() is not threading.main_thread():
+            connection.close()  # PostgreSQL would not drop the database under it.
         return response.status_code, response.getvalue()
 
     return send
