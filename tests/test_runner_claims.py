@@ -126,7 +126,10 @@ def test_a_question_holds_the_cycle_and_its_answer_reaches_the_next_run(operator
     assert runner.report(run, ending="asked")["asking"] and runner.claim() is None
     assert [request["kind"] for request in operator.queue()] == ["question"]
     operator.decide("question", note="Five")
-    assert "Five" in Agent(repo, runner.claim()["token"]).run("issue", "view", "1").out
+    run = runner.claim()
+    assert "Five" in Agent(repo, run["token"]).run("issue", "view", "1").out
+    runner.report(run, ending="asked")
+    assert [each["ending"] for each in runs(operator)] == ["asked", "overtaken"]
 
 
 def test_one_switch_pauses_a_project_and_a_refused_budget_halts_a_cycle(agent, operator, token):

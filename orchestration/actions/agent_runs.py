@@ -33,7 +33,6 @@ from .base import record, withdraw, writing
 from .settle import resettle
 
 TIME_TO_DELIVER = timedelta(minutes=15)
-QUESTIONS = (kinds.QUESTION, kinds.ESCALATION)
 
 
 class Started(NamedTuple):
@@ -92,18 +91,24 @@ def orders(run: AgentRun) -> dict[str, Any]:
     handed_in: Any = {"reviewer": Review, "visual_judge": ScreenVerdict}.get(run.job, Submission)
     return {
         "stop": stop,
-        "asking": open_requests(AgentRun.objects.filter(pk=run.pk)).exists(),
+        "asking": _is_asking(run),
         "delivered": handed_in.objects.filter(token=run.token_id).exists(),
     }
 
 
+def _is_asking(run: AgentRun) -> bool:
+    return open_requests(AgentRun.objects.filter(pk=run.pk)).exists()
+
+
 def end(run: AgentRun, ending: str, note: str, *, substituted: bool = False) -> None:
     """The caller holds the write lock."""
+    # The next run gets the answer to anything else, but nobody is left to use a permission.
+    withdraw(Request.objects.filter(token=run.token_id, kind=kinds.PERMISSION))
+    if ending == "asked" and not _is_asking(run):  # It starts again with no person's say, so this run must count.
+        ending, note = "overtaken", "what it asked is no longer open"
     run.ending, run.note, run.ended_at = ending, one_line(note, 1_000), timezone.now()
     run.save()
     Token.objects.filter(pk=run.token_id, revoked_at=None).update(revoked_at=run.ended_at)
-    # The next run reads the answer to a question. Nobody is left to use a permission.
-    withdraw(Request.objects.filter(token=run.token_id).exclude(kind__in=QUESTIONS))
     how = ENDINGS[ending].words + (f": {run.note}" if run.note else "")
     text = f"saw {run.agent} end as {run.role}: {one_line(how, 300)}"
     record(CYCLEGATE, "agent.ended", text, run.cycle or run.project, run=run.pk, ending=ending, spend=str(run.spend))
