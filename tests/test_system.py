@@ -4,6 +4,8 @@ import json
 import logging
 import re
 import sys
+import threading
+import time
 from contextlib import suppress
 from datetime import timedelta
 
@@ -15,9 +17,10 @@ from django.utils import timezone
 
 from orchestration.actions import runs, scheduling, system
 from orchestration.actions.base import writing
-from orchestration.models import Heartbeat, Project, Run
+from orchestration.models import Heartbeat, Project, Run, Tally
 from orchestration.rules.conventions import Check
 from orchestration.site.logs import Formatter
+from orchestration.site.system import beating
 from orchestration.workers import inspection
 
 from .support.server import eventually
@@ -137,6 +140,28 @@ def test_the_system_is_for_administrators_and_the_metrics_token(operator, settin
         3,
     ]
     assert (found['task_seconds_sum{task="probe"}'], found['checks_queued{project="shop"}']) == (7.04, 1)
+
+
+def test_a_process_that_stops_during_a_beat_counts_once_and_leaves_the_list(worker, monkeypatch):
+    regular, beat = threading.Event(), system.beat
+
+    def slow_beat(part, **state):
+        if threading.current_thread() is not threading.main_thread():
+            regular.set()
+            time.sleep(0.1)
+        beat(part, **state)
+
+    def state():
+        if threading.current_thread() is not threading.main_thread() and not regular.is_set():
+            system.timed("task", 1, task="last")
+        return {}
+
+    monkeypatch.setattr(system, "beat", slow_beat)
+    monkeypatch.setattr("orchestration.site.system.BEAT_SECONDS", 0.01)
+    with beating("desk", state):
+        assert regular.wait(30)
+    assert Tally.objects.get(labels__contains="last", bucket="1").value == 1
+    assert not Heartbeat.objects.exists()
 
 
 def test_a_log_line_holds_no_secret(monkeypatch):

@@ -11,7 +11,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import django
@@ -68,6 +68,7 @@ def web() -> None:
             front.closing.set()  # Waiters get their answer now, and ask the next server.
             await asyncio.sleep(0)
             await super().shutdown(sockets)
+            await asyncio.to_thread(heartbeat.close)  # Here, since uvicorn then ends us with the signal that it got.
 
     config = uvicorn.Config(
         front,
@@ -80,7 +81,8 @@ def web() -> None:
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
         timeout_graceful_shutdown=5,
     )
-    with beating("web", lambda: {"threads": THREADS, "busy": front.watcher.waiting()}):
+    with ExitStack() as heartbeat:
+        heartbeat.enter_context(beating("web", lambda: {"threads": THREADS, "busy": front.watcher.waiting()}))
         Server(config).run(sockets=[socket.socket(fileno=int(os.environ["CYCLEGATE_SOCKET"]))])
 
 

@@ -1,6 +1,7 @@
 """A process's heartbeat, and the timing of a worker's tasks."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,8 +21,16 @@ BEAT_SECONDS = 5
 
 @contextmanager
 def beating(part: str, state: Callable[[], dict[str, Any]] = dict) -> Iterator[None]:
-    def beat() -> None:
-        system.report(part, **state())
+    # The last beat must not overlap a regular one, which would save the same timings again, or bring the row back.
+    turn, ended = threading.Lock(), threading.Event()
+
+    def beat(*, last: bool = False) -> None:
+        with turn:
+            if ended.is_set():
+                return
+            if last:
+                ended.set()
+            system.report(part, **state())
 
     with suppress(DatabaseError):  # The next one says so.
         beat()
@@ -31,7 +40,7 @@ def beating(part: str, state: Callable[[], dict[str, Any]] = dict) -> Iterator[N
             yield
     finally:
         with suppress(DatabaseError):
-            beat()
+            beat(last=True)
             system.leave()
 
 
