@@ -271,6 +271,20 @@ def test_a_project_with_a_ui_is_offered_screens_once(connect, operator, repo):
     assert "screens" not in agent.work({"site/style.css": "a {}\n"}, boundary="site/**").gate
 
 
+def test_the_forms_keep_what_they_show(agent, operator):
+    pages = ["/", {"name": "full cart", "path": "/cart", "steps": [{"fill": "#count", "text": "010"}], "status": 404}]
+    before = operator.configure(screens={"start": "serve", "pages": pages, "masks": ["time"], "schemes": ["dark"]})
+    shown = operator.browser.get("/projects/shop/screens/").context["form"].initial
+    operator.post("/projects/shop/screens/", shown)
+    assert operator.api("GET", "projects")["items"][0]["conventions"] == before["conventions"]
+    refused = operator.post("/projects/shop/screens/", shown | {"steps": "masks: [time"})
+    assert refused.status_code == 422 and "masks: [time" in refused.text
+
+    operator.post("/cycles/new/", {"title": "Cart", "path": "lite", "screens": "pages: [/new]"})
+    assert "Screens, page: /new" in agent.run("brief", "1").out
+    assert "path: /new" in operator.page("/projects/shop/cycles/1/edit/")
+
+
 def test_workstreams_bring_their_pictures_and_the_merge_is_judged_once(agent, operator, repo):
     agent.run("open", "Two parts", "--workstream", "look=src/*.css", "--workstream", "logic=src/*.py")
     agent.run("switch", "1.logic")

@@ -34,7 +34,7 @@ class Issue(Strict):
 
 
 class PageVerdict(Strict):
-    page: int = Field(ge=1, strict=True)
+    page: int = Field(ge=1)
     verdict: Literal["pass", "fail"]
     evidence: str = ""
     issues: list[Issue] = Field([], max_length=MOST_ISSUES)
@@ -77,7 +77,7 @@ def _read(line: str) -> PageVerdict:
     if not isinstance(data, dict):
         raise BadInput('It is not one JSON object, such as {"page": 1, "verdict": "pass"}.')
     require_storable(data, "It")
-    return parse(PageVerdict, data)
+    return parse(PageVerdict, {key: value for key, value in data.items() if value is not None})
 
 
 def no_verdict(why: str) -> BadInput:

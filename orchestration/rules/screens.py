@@ -11,6 +11,7 @@ from .strict import Strict, as_patterns, clean_command, inner_path
 from .words import count, one_line
 
 VIEWPORTS = {"desktop": (1280, 800), "tablet": (768, 1024), "phone": (375, 812)}
+SIDE = r"([1-9]\d\d|[1-7]\d{3})"  # 100 to 7,999 pixels
 SCHEMES = ("light", "dark")
 SLIDES = (".pptx", ".ppt", ".odp", ".fodp")
 APP = ("directory", "setup", "seed", "start", "folder", "ready")
@@ -156,7 +157,7 @@ class Screens(Strict):
     def _viewports(cls, value: list[str]) -> list[str]:
         names = [name.lower().replace("×", "x").replace(" ", "") for name in value]
         for name in names:
-            if name not in VIEWPORTS and not re.fullmatch(r"[1-7]?\d{3}x[1-7]?\d{3}", name):
+            if name not in VIEWPORTS and not re.fullmatch(f"{SIDE}x{SIDE}", name):
                 known = ", ".join(VIEWPORTS)
                 raise _refuse(f"{one_line(name)!r} is no viewport. Use {known} or a size like 1920x1080.", "viewports")
         return list(dict.fromkeys(names))

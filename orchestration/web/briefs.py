@@ -25,7 +25,7 @@ from orchestration.rules.findings import SEVERITIES
 from orchestration.rules.limits import require_within
 
 from .desk import scope_view
-from .forms import CHECK_FIELDS, PinningForm, check_fields, filled, line, lines
+from .forms import CHECK_FIELDS, PinningForm, as_yaml, check_fields, filled, line, lines
 from .pages import Visit, number, page
 
 TEXTS = ("title", "issue", "plan", "path", "base", "interface")
@@ -63,6 +63,7 @@ class BriefForm(PinningForm):
     scope = lines("Globs for Package scoping", "For a row in prose: the files that it is checked against.", rows=1)
     skills = lines("More skills", "For the writer to load, beside the usual ones.", rows=1)
     designs = lines("Designs", "Surfaces whose design must be accepted before the work starts.", rows=1)
+    screens = lines("Screens", "YAML, added to the project's screens.", rows=1, placeholder="pages: [/cart]")
     interface = lines("Frozen interface", "Signatures, data shapes and paths. It stands in every prompt.", mono=False)
     from_issue = line("GitHub issue", "A number or URL. Its title and text are taken when you save.", mono=True)
     pasted = lines("Prompt or contract", "A dispatch prompt, or a table of the seven axes.", rows=3)
@@ -74,6 +75,7 @@ class BriefForm(PinningForm):
         initial = {name: getattr(brief, name) for name in TEXTS} | {
             "boundary": "" if brief.boundary == ANYWHERE else "\n".join(brief.boundary),
             **{name: "\n".join(getattr(brief, name)) for name in LISTS},
+            "screens": as_yaml(brief.screens.model_dump(exclude_defaults=True)),
             "seen": cycle.revision.number if cycle else "",
         }
         super().__init__(data, initial, brief.contract, brief.checks)
@@ -89,13 +91,14 @@ class BriefForm(PinningForm):
     def rare(self) -> list[forms.BoundField]:
         return [
             self[name]
-            for name in ("forbidden", "skills", "designs", "base", "id", "branch", "after")
+            for name in ("forbidden", "skills", "designs", "screens", "base", "id", "branch", "after")
             if name in self.fields
         ]
 
     def draft(self) -> Draft:
         data = self.cleaned_data
         given = {name: data[name] for name in (*TEXTS, *LISTS)} | {"boundary": data["boundary"] or ANYWHERE}
+        given["screens"] = self.typed_yaml("screens")
         given["checklist"] = [{"text": ""} | row for row in filled(self.items)]
         given["anchors"] = [{"claim": ""} | row for row in filled(self.anchors)]
         given["workstreams"] = [{"name": "", "boundary": ""} | row for row in filled(self.streams)]

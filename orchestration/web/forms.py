@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from itertools import zip_longest
 from typing import Any
 
+import yaml
 from django import forms
 
+from orchestration.formats.brief_file import read_brief
 from orchestration.rules import contract
 from orchestration.rules.conventions import REACH_THE_HOST, Check, parse
-from orchestration.rules.errors import Problem
+from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
 
 SUGGESTIONS = {
@@ -52,6 +54,10 @@ def plain_passwords(form: Any) -> Any:
     return form
 
 
+def as_yaml(data: dict[str, Any]) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000) if data else ""
+
+
 def check_fields(check: Check) -> dict[str, str]:
     return check.model_dump() | {
         "when": ", ".join(check.when),
@@ -74,6 +80,11 @@ class Form(forms.Form):
         for name in () if actor.is_admin else self.fields.keys() & REACH_THE_HOST.keys():
             field = self.fields[name]
             field.disabled, field.help_text = True, f"{field.help_text} Only an administrator can change this.".strip()
+    def typed_yaml(self, field: str) -> dict[str, Any]:
+        try:
+            return read_brief(self.cleaned_data[field]) if self.cleaned_data[field] else {}
+        except BadInput as problem:
+            raise BadInput(problem.message.replace("The brief", "This"), field=field) from None
 
     @property
     def status(self) -> int:

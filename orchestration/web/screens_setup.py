@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import yaml
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from orchestration.actions import projects, screens
-from orchestration.formats.brief_file import read_brief
 from orchestration.models import Project, Run
 from orchestration.queries import access
 from orchestration.queries.screen_offer import proposed_app, proposed_paths
@@ -17,7 +15,7 @@ from orchestration.rules.conventions import Conventions, parse
 from orchestration.rules.errors import BadInput
 from orchestration.rules.screens import APP, SCHEMES, Page
 
-from .forms import Form, line, lines
+from .forms import Form, as_yaml, line, lines
 from .pages import Visit, page
 from .runs import run_view
 
@@ -63,7 +61,7 @@ class ScreensForm(Form):
             **{name: "\n".join(listed) for name, listed in lists.items()},
             "viewports": ", ".join(usual.viewports),
             "schemes": usual.schemes or ["light"],
-            "steps": yaml.safe_dump(steps, sort_keys=False, allow_unicode=True, width=1000) if steps else "",
+            "steps": as_yaml(steps),
         }
         super().__init__(data, initial=initial)
 
@@ -75,11 +73,7 @@ class ScreensForm(Form):
         return [(name, group, any(field.value() or field.errors for field in group)) for name, group in named.items()]
 
     def typed(self) -> Conventions:
-        data = self.cleaned_data
-        try:
-            steps = read_brief(data["steps"]) if data["steps"] else {}
-        except BadInput as problem:
-            raise BadInput(problem.message.replace("The brief", "This"), field="steps") from None
+        data, steps = self.cleaned_data, self.typed_yaml("steps")
         if steps.keys() - {"sign_in", "masks", "pages"} or not isinstance(steps.get("pages", []), list):
             raise BadInput("Use the keys sign_in, masks and pages, each with a list.", field="steps")
         pages = [path.strip() for path in data["pages"].splitlines() if path.strip()] + steps.get("pages", [])
