@@ -198,6 +198,9 @@ class Browser:
             if visit.status < 400 or visit.status == view["status"]:
                 visit.carry_out(view["steps"])
             visit.settle()
+            # What is fixed or sticky is drawn where the page was scrolled to. Scrolling back would end a hover.
+            if not any("hover" in step for step in view["steps"][-1:]):
+                visit.page.evaluate("scrollTo({ top: 0, left: 0, behavior: 'instant' })")
             if visit.status >= 400 and visit.status != view["status"]:
                 problem = f"it answered {visit.status}"
         except Error as error:
