@@ -103,12 +103,11 @@ def sheet(folder: Path) -> float:
     def document(price: str) -> dict[str, str]:
         return {"src/list.pdf": plain_pdf(*([f"Shelf {number}", f"Rice {price}"] for number in range(SCREENS)))}
 
-    repo, server = (
-        Repository.create(folder / "sheet", START | document("1.20")),
-        Server(folder / "sheet-server").start(),
-    )
+    repo = Repository.create(folder / "sheet", START | document("1.20"))
+    server = Server(folder / "sheet-server")
     try:
-        token = server.operator().add_project(repo.path, conventions={"screens": {"documents": ["src/list.pdf"]}})
+        operator = server.start().operator()
+        token = operator.add_project(repo.path, conventions={"screens": {"documents": ["src/list.pdf"]}})
         server.cli("open", "New prices", "--switch", token=token, directory=repo.path)
         repo.commit(document("1.30"))
         result = server.cli("submit", "--wait", token=token, directory=repo.path)

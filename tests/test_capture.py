@@ -103,7 +103,8 @@ def test_twenty_captures_of_an_unchanged_page_agree_and_one_changed_character_is
     # Ten names for it, on both sides.
     pages = [{"name": f"search {number}", "path": "/search.html"} for number in range(10)] + ["/cart.html"]
     screens = {"folder": "site", "pages": pages, "masks": ["time"], "viewports": ["400x300"]}
-    agent = shop({"site/search.html": restless}, screens)
+    far_down = "<style>.total { margin-top: 3000px; content-visibility: auto }</style>"
+    agent = shop({"site/search.html": restless, "site/cart.html": SITE["site/cart.html"] + far_down}, screens)
     agent.submit(agent.repo.edit("site/cart.html", "18.00", "18,00"))
     *searches, cart = sheet(agent)["items"]
     assert len(searches) == 10 and len({screen[side] for screen in searches for side in ("base", "picture")}) == 1

@@ -80,6 +80,7 @@ class Form(forms.Form):
         for name in () if actor.is_admin else self.fields.keys() & REACH_THE_HOST.keys():
             field = self.fields[name]
             field.disabled, field.help_text = True, f"{field.help_text} Only an administrator can change this.".strip()
+
     def typed_yaml(self, field: str) -> dict[str, Any]:
         try:
             return read_brief(self.cleaned_data[field]) if self.cleaned_data[field] else {}

@@ -31,6 +31,10 @@ FLAGS = (
 LOADED = """async () => {
   for (const lazy of document.querySelectorAll("[loading=lazy]")) lazy.loading = "eager";
   for (const video of document.querySelectorAll("video")) { video.pause(); video.currentTime = 0; }
+  // Out of view, these are left undrawn, and a change to them would go unseen.
+  for (const node of document.querySelectorAll("*")) {
+    if (getComputedStyle(node).contentVisibility === "auto") node.style.contentVisibility = "visible";
+  }
   document.documentElement.getBoundingClientRect();  // Fonts start to load when text is laid out.
   const images = [...document.images].map((image) => image.decode().catch(() => {}));
   await Promise.all([document.fonts.ready, ...images]);
