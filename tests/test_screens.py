@@ -88,6 +88,8 @@ def test_blank_corrupt_and_reused_pictures_do_not_pass(agent, operator, monkeypa
     upload(agent, "checkout", picture(kind="WEBP", lossless=True))
     assert agent.status().reason("screens") == "checkout has the same pixels as cart"
     agent.run("screens", "--remove", "checkout")
+    agent.run("screens", "--remove", "cart")
+    upload(agent, "cart", picture())
     assert states(agent) == {"cart": "new"}
 
     agent.submit({"src/cart.css": "a { color: blue }\n"})

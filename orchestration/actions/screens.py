@@ -33,7 +33,7 @@ def upload(actor: Actor, cycle: Cycle, name: str, content: bytes) -> None:
         if cycle.head != seen.commit:
             raise Refused("Another commit was submitted meanwhile. Take the screenshot of that one.", code="moved")
         last = cycle.shots.filter(submission=cycle.submission, run=None, name=name).order_by("id").last()
-        if last and (last.picture_id, last.token_id) == (picture.pk, actor.token_id):
+        if last and not last.withdrawn and (last.picture_id, last.token_id) == (picture.pk, actor.token_id):
             return  # A retry.
         who = {"uploaded_by": actor.name, "token_id": actor.token_id}
         cycle.shots.create(project=cycle.project, submission=cycle.submission, name=name, picture=picture, **who)
