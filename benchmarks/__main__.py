@@ -1,8 +1,11 @@
 import argparse
+import json
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -114,6 +117,15 @@ class Bench:
         report("status", "whole `cyclegate status 1`", median_ms(lambda: self.cli("status", "1")["id"], 30), 150)
         report("status", "the same, found from the branch", median_ms(lambda: self.cli("status")["id"], 30), 150)
 
+    def hook(self) -> None:
+        env = self.server.env | {"CYCLEGATE_URL": self.server.url, "CYCLEGATE_TOKEN": self.token}
+        edit = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"file_path": "README.md"}}
+        for case, event in (("a denied edit", edit), ("Stop", {"hook_event_name": "Stop"})):
+            options = {"input": json.dumps(event).encode(), "env": env, "cwd": self.repo.path, "capture_output": True}
+            call = partial(subprocess.run, [self.server.program, "hook"], check=True, **options)
+            assert (b"deny" in call().stdout) == (event is edit)
+            report("hook", f"whole `cyclegate hook`, {case}", median_ms(call, 30), 60)
+
     def offline(self) -> None:
         report("scan", "whole `cyclegate scan`", median_ms(lambda: self.cli("scan")["cycles"], 5), 5_000)
 
@@ -127,6 +139,7 @@ def everyday(folder: Path, repo: Repository) -> None:
         bench.fill()
         bench.pages()
         bench.status()
+        bench.hook()
         bench.offline()
         bench.memory(f"idle after {CYCLES:,} cycles")
     finally:

@@ -9,6 +9,7 @@ from orchestration.client import hook
 
 from .support.inline import Agent
 from .support.repos import Repository
+from .support.screens import picture, upload
 from .support.server import free_port
 from .support.stories import WORK, role
 from .support.tools import edit
@@ -160,7 +161,7 @@ def test_stop_sends_the_writer_back_while_the_failure_is_its_own(agent, operator
     assert "`cyclegate wait 1`" in sent_back(agent)
     worker.drain()
     assert "verify: `sh check.sh` exited 1" in sent_back(agent, again=True)
-    assert not stop(role(operator, repo, "reviewer")).out
+    assert not stop(role(operator, repo, "reviewer"), session="two").out
 
     agent.submit(WORK | {"core/auth.py": "x = 1\n"})
     assert "core/auth.py is outside" in sent_back(agent, again=True)
@@ -191,3 +192,7 @@ def test_stop_sends_back_ui_edits_that_nobody_has_seen(connect, repo):
     assert "src/cart.html" in sent_back(agent)
     repo.commit()
     assert "no screenshots" in sent_back(agent)
+    assert agent.submit().gate["screens"] == "fail"
+    assert "screens: src/cart.html changed, and no screenshot" in sent_back(agent)
+    upload(agent, "cart", picture())
+    assert not sent_back(agent)

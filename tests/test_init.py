@@ -1,7 +1,9 @@
 """`cyclegate init` and `doctor`. The real programs are started in test_mcp_transports."""
 
 import json
+import os
 import re
+import subprocess
 import tomllib
 from datetime import timedelta
 
@@ -57,7 +59,12 @@ def test_the_line_from_the_page_sets_everything_up_and_can_be_repeated_and_undon
     assert repo.read("AGENTS.md").startswith(THEIRS["AGENTS.md"])
     reviewer = yaml.safe_load(repo.read(".claude/agents/cyclegate-reviewer.md").split("---\n")[1])
     assert reviewer["mcpServers"][0]["cyclegate-reviewer"]["args"] == ["mcp", "--as", "reviewer"]
-    assert tomllib.loads(repo.read(".codex/agents/cyclegate-reviewer.toml"))["sandbox_mode"] == "read-only"
+    (tmp_path / "codex").write_text('#!/bin/sh\nprintf "%s\\n" "$@"; cat')
+    (tmp_path / "codex").chmod(0o755)
+    script = ["sh", repo.path / ".codex/cyclegate-reviewer.sh", "7"]
+    started = subprocess.check_output(script, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, text=True).split("\n")
+    assert started[:3] == ["exec", "--sandbox", "read-only"] and "Judge cycle 7." in started
+    assert 'mcp_servers.cyclegate.args=["mcp", "--as", "reviewer"]' in started and "# Reviewer (β)" in started
 
     saved = tmp_path / "config/cyclegate/connections.json"
     (connection,) = json.loads(saved.read_text()).values()

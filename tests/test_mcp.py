@@ -161,6 +161,7 @@ def test_a_tool_approval_lands_in_the_queue_and_is_good_for_one_use(agent, opera
         assert "rm -r build &lt;b&gt;" in page and "U+202E" in page and "Allow once" in page
         operator.decide("permission", cycle="1")
         assert prompt("three") == prompt("three") == {"behavior": "allow", "updatedInput": command}
+        assert operator.send("POST", f"/api/v1/requests/{request['id']}/revoke").status_code == 409
         assert prompt("four")["message"].startswith("pending: ")
         operator.decide("permission", outcome="reject", note="Use make clean")
         assert "Use make clean" in prompt("five")["message"]

@@ -6,6 +6,7 @@
 import json
 import os
 import socket
+from traceback import format_exception
 from urllib.parse import urlencode
 
 import pytest
@@ -110,7 +111,12 @@ def test_no_operation_answers_500(known, operator, repo, monkeypatch):
                     response = operator.send(case.method, f"{case.formatted_path}?{query}", body, **headers)
                     transaction.set_rollback(True)
                 if response.status_code >= 500:
-                    crashes[operation.label] = (case.formatted_path, query, body[:500], response.exc_info)
+                    crashes[operation.label] = (
+                        case.formatted_path,
+                        query,
+                        body[:500],
+                        format_exception(response.exc_info[1])[-3:],
+                    )
                 elif response.status_code == 200:
                     answered.add(operation.label)
 

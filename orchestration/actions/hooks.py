@@ -9,7 +9,7 @@ from orchestration.queries import access
 from orchestration.rules import hooks, kinds
 from orchestration.rules.brief import REPINNED, Brief
 from orchestration.rules.globs import Globs
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import short, some
 
@@ -47,12 +47,16 @@ def _binding(cycle: Cycle) -> Brief:
 
 def before_stop(actor: Actor, branch: str, tip: str, paths: Sequence[str] | None) -> dict[str, Any]:
     """`paths` are the files that changed since `since`, which the hook is asked for only if they could matter."""
-    if "writer" not in actor.roles or not (cycles := _on_branch(actor, branch)):
+    if not set(actor.roles) & set(READERS) or not (cycles := _on_branch(actor, branch)):
         return {}
+    if "writer" not in actor.roles:
+        return {"cycle": cycles[0].key}
     cycle, verdict = look(cycles[0], submitter_tip=tip)
     answer = {"cycle": cycle.key, "reason": visible(hooks.stop_refusal(cycle.key, short(cycle.head), verdict))}
     if answer["reason"] or verdict.stage in ("planning", "held") or not (ui := cycle.project.conventions.ui):
         return answer
+    if cycle.submission and cycle.head not in cycle.submission.branch_tips:
+        return answer  # A snapshot of uncommitted work was submitted, which git would still show as changed.
     if paths is None:
         return answer | {"since": cycle.head or cycle.project.target_tip}
     if unseen := list(filter(Globs(ui).covers, (path for path in paths if path not in cycle.already_dirty))):

@@ -148,7 +148,7 @@ def _may_send_back(event: Event, reason: str) -> bool:
     row = (last["row"] if last else MOST_IN_A_ROW) if again else 0
     times = last["times"] if same else 0
     sending = bool(reason) and row < MOST_IN_A_ROW and times < (1 if again else MOST_FOR_ONE_REASON)
-    kept = note({"reason": reason, "row": row + sending, "times": times + sending}, *key)
+    kept = note({"reason": reason, "row": row + sending, "times": times + sending} if reason else None, *key)
     return sending and (kept or not again)
 
 

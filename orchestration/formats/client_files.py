@@ -30,7 +30,7 @@ class Judge(NamedTuple):
     role: str
     description: str
     guide: str
-    tools: tuple[str, ...]  # those of Claude Code's own that it keeps
+    tools: tuple[str, ...]  # those of Claude Code's own that it keeps. With none, it is to see no source.
 
     @property
     def name(self) -> str:
@@ -97,11 +97,19 @@ def codex_files(program: str, guide: str, judges: list[Judge]) -> list[File]:
         _server(data, "mcp_servers", server(), wanted)
         return text if data.unwrap() == tomlkit.parse(text).unwrap() else _ended(tomlkit.dumps(data))
 
-    def agent(judge: Judge) -> str:
-        # Under the writer's own server name, so that this one takes its place.
-        fields = {"name": judge.name, "description": judge.description, "sandbox_mode": "read-only"}
-        instructions = {"developer_instructions": tomlkit.string(f"\n{judge.guide}", multiline=True)}
-        return f"# {MARK}\n" + tomlkit.dumps(fields | instructions | {"mcp_servers": {NAME: server(judge.role)}})
+    def script(judge: Judge) -> str:
+        # Codex's subagents keep the writer's MCP server and sandbox, so a judge needs a session of its own.
+        settings = {f"mcp_servers.{NAME}.{key}": value for key, value in server(judge.role).items()}
+        settings |= {f"mcp_servers.{NAME}.required": True, "features.hooks": False}
+        settings |= {} if judge.tools else {"features.shell_tool": False}
+        options = (
+            f"--config {shlex.quote(f'{key}={json.dumps(value, ensure_ascii=False)}')}"
+            for key, value in settings.items()
+        )
+        command = " \\\n  ".join(
+            ["exec codex exec --sandbox read-only", *options, '"Judge cycle ${1:?give the id of a cycle}."']
+        )
+        return f"#!/bin/sh\n# {MARK}\n# {judge.description}\n{command} <<'GUIDE'\n{judge.guide}GUIDE\n"
 
     def instructions(text: str, wanted: bool) -> str:
         block = f"{BEGIN}\n#{guide}{END}\n" if wanted else ""
@@ -114,7 +122,7 @@ def codex_files(program: str, guide: str, judges: list[Judge]) -> list[File]:
         File(".codex/config.toml", "the MCP server", config),
         File(".codex/hooks.json", "the hooks", _json(lambda data, wanted: _hooks(data, program, PATCHER, wanted))),
         File("AGENTS.md", "the guide", instructions, prose=True),
-        *(File(f".codex/agents/{each.name}.toml", _about(each), _whole(agent(each)), prose=True) for each in judges),
+        *(File(f".codex/{each.name}.sh", _about(each), _whole(script(each)), prose=True) for each in judges),
     ]
 
 
