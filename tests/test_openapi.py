@@ -6,6 +6,7 @@
 import json
 import os
 import socket
+from contextlib import suppress
 from traceback import format_exception
 from urllib.parse import urlencode
 
@@ -15,12 +16,15 @@ from django.db import transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
+from pydantic import ValidationError
 from schemathesis import GenerationMode
 
 from orchestration.api.routes import api
 from orchestration.client.api import operations
 from orchestration.models import Message, Run
+from orchestration.rules.errors import Problem
 from orchestration.rules.roles import ROLES
+from orchestration.rules.strict import Strict
 
 from .support.screens import picture, sheet, upload
 from .support.server import free_port
@@ -133,3 +137,19 @@ def test_no_operation_answers_500(known, operator, repo, monkeypatch):
                 continue
     assert not crashes, "\n".join(f"{label}: {what}" for label, what in crashes.items())
     assert len(answered) > len(found) * 0.4, "Too few calls got past the lookups for this to mean much."
+
+
+def test_a_value_of_the_wrong_type_in_any_field_is_refused_and_crashes_nothing():
+    """What the long run's invalid inputs look for, without the time that it takes to make them up."""
+
+    def family(model):
+        return [model, *(each for child in model.__subclasses__() for each in family(child))]
+
+    tried = 0
+    for model in set(family(Strict)):
+        for name, field in model.model_fields.items():
+            for value in (None, 1, True, "", [None], [[]], [{}], {"a": None}, {"a": []}):
+                with suppress(ValidationError, Problem):
+                    tried += 1
+                    model.model_validate({field.alias or name: value})
+    assert tried > 2_000

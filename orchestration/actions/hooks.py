@@ -6,14 +6,13 @@ from typing import Any
 from orchestration.formats.text import visible
 from orchestration.models import Cycle, Decision
 from orchestration.queries import access
+from orchestration.queries.gate import moved_to, verdict_for
 from orchestration.rules import hooks, kinds
 from orchestration.rules.brief import REPINNED, Brief
 from orchestration.rules.globs import Globs
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.verdict import CLOSED
-from orchestration.rules.words import short, some
-
-from .cycles import look
+from orchestration.rules.words import short
 
 
 def _on_branch(actor: Actor, branch: str) -> list[Cycle]:
@@ -49,19 +48,18 @@ def before_stop(actor: Actor, branch: str, tip: str, paths: Sequence[str] | None
     """`paths` are the files that changed since `since`, which the hook is asked for only if they could matter."""
     if not set(actor.roles) & set(READERS) or not (cycles := _on_branch(actor, branch)):
         return {}
+    cycle = cycles[0]
+    ui, last = cycle.project.conventions.ui, cycle.submission
     if "writer" not in actor.roles:
-        return {"cycle": cycles[0].key}
-    cycle, verdict = look(cycles[0], submitter_tip=tip)
-    answer = {"cycle": cycle.key, "reason": visible(hooks.stop_refusal(cycle.key, short(cycle.head), verdict))}
-    if answer["reason"] or verdict.stage in ("planning", "held") or not (ui := cycle.project.conventions.ui):
-        return answer
-    if cycle.submission and cycle.head not in cycle.submission.branch_tips:
-        return answer  # A snapshot of uncommitted work was submitted, which git would still show as changed.
-    if paths is None:
-        return answer | {"since": cycle.head or cycle.project.target_tip}
-    if unseen := list(filter(Globs(ui).covers, (path for path in paths if path not in cycle.already_dirty))):
-        answer["reason"] = visible(
-            f"You changed what people see ({some(unseen)}), and cycle {cycle.key} has no screenshots of that.\n"
-            f"next: commit, and run `cyclegate submit {cycle.key} --wait`; the gate then says which screens it needs"
-        )
-    return answer
+        return {"cycle": cycle.key}
+    if paths is not None:
+        unseen = list(filter(Globs(ui).covers, (path for path in paths if path not in cycle.already_dirty)))
+        return {"cycle": cycle.key, "reason": visible(hooks.unseen_refusal(cycle.key, unseen))}
+    # From the database alone, unless the branch has moved: asking git would take much of the hook's time.
+    moved = moved_to(cycle, tip) if last and tip not in (last.commit, *last.branch_tips) else ""
+    verdict = verdict_for(cycle, moved_to=moved)
+    reason = visible(hooks.stop_refusal(cycle.key, short(cycle.head), verdict))
+    # Git would still show a submitted snapshot of uncommitted work as changed.
+    at_work = verdict.stage not in ("planning", "held") and (not last or last.commit in last.branch_tips)
+    since = (cycle.head or cycle.project.target_tip) if ui and at_work and not reason else ""
+    return {"cycle": cycle.key, "reason": reason, "since": since}

@@ -164,7 +164,7 @@ class Draft(Strict):
     @classmethod
     def _surfaces(cls, value: Any) -> Any:
         names = as_patterns(value, "designs")
-        return [surface_name(name) for name in names] if isinstance(names, list) else names
+        return [surface_name(n) if isinstance(n, str) else n for n in names] if isinstance(names, list) else names
 
     @field_validator("plan", "issue", "interface", mode="before")
     @classmethod

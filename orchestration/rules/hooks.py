@@ -46,3 +46,12 @@ def stop_refusal(cycle: str, commit: str, verdict: Verdict) -> str:
     if any(r.status == Status.RUNNING for r in verdict.requirements) and verdict.stage == "checking":
         return f"The checks of cycle {cycle} at {commit} have not ended.\nnext: `cyclegate wait {cycle}`"
     return ""
+
+
+def unseen_refusal(cycle: str, paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    return (
+        f"You changed what people see ({some(paths)}), and cycle {cycle} has no screenshots of that.\n"
+        f"next: commit, and run `cyclegate submit {cycle} --wait`; the gate then says which screens it needs"
+    )
