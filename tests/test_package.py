@@ -10,8 +10,11 @@ from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from markdown.extensions.toc import slugify
 
 from orchestration.api.routes import description
+from orchestration.rules.limits import LIMITS
+from orchestration.web.reading import MANUAL
 
 from .support.repos import Repository
 
@@ -67,3 +70,19 @@ def test_an_installed_copy_serves_its_pages_outside_the_checkout(new_server, tmp
     assert {http.get(address).status_code for address in assets} == {200}
     assert server.cli("guide", "writer").out.startswith("# Writer")
     assert str(home) in server.part("web").cmdline()[0]
+
+
+def test_the_manual_names_every_limit_and_every_page_and_its_links_lead_somewhere():
+    pages = {file.name: file.read_text() for file in (ROOT / "docs").glob("*.md")}
+    assert [name for name in LIMITS if f"`{name.upper()}`" not in pages["configuration.md"]] == []
+    assert {f"{topic}.md" for topic in MANUAL} == set(pages)
+    assert set(re.findall(r"docs/([\w-]+\.md)", (ROOT / "README.md").read_text())) == set(pages)
+    places = set(pages) | {
+        f"{name}#{slugify(heading, '-')}"
+        for name, text in pages.items()
+        for heading in re.findall(r"(?m)^#+ (.*)", text)
+    }
+    links = {
+        (name, link) for name, text in pages.items() for link in re.findall(r"\]\(([\w-]*(?:\.md)?(?:#.*?)?)\)", text)
+    }
+    assert {(name, link) for name, link in links if (name + link if link[0] == "#" else link) not in places} == set()
