@@ -172,6 +172,7 @@ def in_turn(number, callers, allowed):
     return chosen if "Outsider" in allowed else chosen - {"Nobody"}
 
 
+@pytest.mark.any_storage
 def test_each_caller_gets_what_their_role_allows_and_an_outsider_cannot_tell_that_the_project_exists(walk):
     people, agents, admin = routes.PEOPLE | {"Admin", "signed_out"}, routes.tokens | {"outsider"}, {"Admin"}
     steps = [

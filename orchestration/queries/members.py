@@ -27,6 +27,7 @@ class Roster:
 
     def __init__(self, users: QuerySet[User] | None = None):
         self._roles: dict[User, dict[int | None, list[str]]] = defaultdict(dict)
+        self._deciders: dict[tuple[int, str], list[User]] = {}  # A page asks for each of its cards.
         users = people() if users is None else users
         for user in users.annotate(project=F("memberships__project"), held=F("memberships__roles")):
             self._roles[user][user.project] = user.held
@@ -36,7 +37,10 @@ class Roster:
         return {user: by.get(project, []) for user, by in self._roles.items() if user.is_superuser or project in by}
 
     def deciders(self, project: int, rule: Rule) -> list[User]:
-        return [user for user, roles in self.roles_in(project).items() if not rule.bars(roles, user.is_superuser)]
+        if (key := (project, rule.role)) not in self._deciders:
+            inside = self.roles_in(project).items()
+            self._deciders[key] = [user for user, roles in inside if not rule.bars(roles, user.is_superuser)]
+        return self._deciders[key]
 
 
 def in_charge(everyone: dict[User, list[str]]) -> list[str]:
