@@ -1,18 +1,21 @@
 """The project's rule for who decides, and the first of two approvals."""
 
 import json
+from typing import Any
 
 from django.db import connection
 from django.db.models import QuerySet
 
-from orchestration.models import Approval, Project, Request
+from orchestration.models import Approval, Cycle, Project, Request
 from orchestration.queries import members
 from orchestration.rules import kinds
+from orchestration.rules.approvals import USUAL
 from orchestration.rules.errors import Forbidden, Refused
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line
 
-from .answers import Deciding
+from . import mail, questions
+from .answers import Answer, Deciding
 from .base import record
 
 
@@ -23,23 +26,45 @@ def roles_of(actor: Actor) -> dict[int, list[str]]:
         return {project: json.loads(roles) for project, roles in cursor.fetchall()}
 
 
-def require_may_decide(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> None:
+def barred(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> str:
     held = (roles_of(actor) if roles is None else roles).get(project.pk, [])
-    if why := project.rule_for(kind).bars(held, actor.is_admin):
+    return project.rule_for(kind).bars(held, actor.is_admin)
+
+
+def require_may_decide(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> None:
+    if why := barred(actor, project, kind, roles):
         raise Forbidden(f"{actor.name} {why} in {project.slug}, and so cannot {kinds.KINDS[kind].need}.")
     actor.cleared.add(project.pk)
 
 
-def require_may_settle_alone(actor: Actor, project: Project, kind: str) -> None:
-    """For doing elsewhere what a decision in the queue would do."""
-    require_may_decide(actor, project, kind)
-    if project.rule_for(kind).people > 1:
-        raise Refused(f"In {project.slug} it takes two people to {kinds.KINDS[kind].need}. Decide it in the queue.")
+def speaks_for(actor: Actor, project: Project, kind: str) -> bool:
+    """False where the project has a rule for this kind that this person does not meet alone."""
+    rule = project.rule_for(kind)
+    return rule == USUAL or (rule.people == 1 and not barred(actor, project, kind))
+
+
+def ask_for_second(actor: Actor, project: Project, cycle: Cycle | None, subject: str, fields: dict[str, Any]) -> None:
+    """What one person set out to do takes two, so it becomes a request that they have approved.
+
+    The caller holds the write lock.
+    """
+    request, new = questions.put(actor, project, cycle, f"{fields['kind']}:{subject}", subject, fields)
+    if not new:
+        raise Refused(f"{request.asked_by} has asked for this already. Decide request {request.pk} in the queue.")
+    record(
+        actor, "request.opened", f"asked for a second approval: {request.text}", cycle or project, request=request.pk
+    )
+    _keep_first(Deciding(actor, request, cycle, Answer(request=request.pk, subject=subject, outcome="approve")))
 
 
 def require_may_overtake(actor: Actor, requests: QuerySet[Request]) -> None:
+    """For doing elsewhere what a decision on these would do."""
     for request in requests.filter(state=Request.State.OPEN) if actor.is_person else []:
-        require_may_settle_alone(actor, request.project, request.kind)
+        require_may_decide(actor, request.project, request.kind)
+        if request.rule.people > 1:
+            raise Refused(
+                f"In {request.project.slug} it takes two people to {request.about.need}. Decide it in the queue."
+            )
 
 
 def partner(now: Deciding) -> str:
@@ -66,6 +91,11 @@ def _given(now: Deciding) -> tuple[str, dict[str, str]]:
 
 def approve_first(now: Deciding) -> None:
     """This is no decision: the request stays open, and neither the gate nor a waiting agent sees any change."""
+    _keep_first(now)
+    mail.request_opened(now.request)  # The others may never have heard of it, as when it was assigned.
+
+
+def _keep_first(now: Deciding) -> None:
     request, (answer, detail) = now.request, _given(now)
     Approval.objects.filter(request=request).delete()  # One that is left is from someone who no longer may.
     Approval.objects.create(

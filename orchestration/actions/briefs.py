@@ -10,6 +10,7 @@ from orchestration.queries import access
 from orchestration.queries.desk import PINNED, in_flight, log, target_paths
 from orchestration.queries.gate import facts_for
 from orchestration.rules import brief as briefs
+from orchestration.rules import kinds
 from orchestration.rules.brief import REPINNED, Brief, Draft, Why
 from orchestration.rules.checklist import Item
 from orchestration.rules.contract import is_pinned
@@ -166,7 +167,7 @@ def write_revision(
     """
     previous, conventions = cycle.current_revision, cycle.project.conventions
     repinned, approved_with, settled = False, None, {}
-    has_say = confirmed or actor.operates(cycle.project_id)
+    has_say = confirmed or (actor.operates(cycle.project_id) and approvals.speaks_for(actor, cycle.project, kinds.PLAN))
     if previous:
         plan = facts_for(cycle).plan
         approved = plan is not None and plan.outcome == "approve"

@@ -60,7 +60,8 @@ def pin(
             raise Refused(message, code="moved")
         if not filling and not owns:
             actor.require_role("change a pinned row", "coordinator", within=cycle.project_id)
-        set_row(actor, cycle, axis, value, why, confirmed=owns or filling, scope=draft.scope)
+        confirmed = filling or (owns and approvals.speaks_for(actor, cycle.project, kinds.PLAN))
+        set_row(actor, cycle, axis, value, why, confirmed=confirmed, scope=draft.scope)
     if save:
         usual = cycle.project.conventions
         rows = usual.contract | {axis: cycle.brief.contract[axis]}

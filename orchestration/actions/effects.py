@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import budgets, designs, gate_effects, permissions, returns, workflows
+from . import budgets, designs, gate_effects, permissions, returns, waivers, workflows
 from .answers import Deciding
 
 
@@ -41,5 +41,6 @@ EFFECTS = {
         undo=designs.require_unexecuted,
         undone=designs.follow_request,
     ),
+    kinds.WAIVER: Effects(check=waivers.require_same_failure, after=waivers.grant_as_asked, undo=waivers.take_back),
     kinds.WIDENING: Effects(before=gate_effects.widen_as_asked, undo=gate_effects.narrow_again),
 }

@@ -8,11 +8,10 @@ from orchestration.rules.words import some
 
 from . import desk, findings, reviews, screens, waivers
 from .answers import Deciding
-from .base import record
 from .briefs import log_on_branch, write_revision
 from .landing import queue_landing
 from .settle import require_open
-from .target import mark_acknowledged
+from .target import mark_acknowledged, mark_foreign
 
 
 def log_repins(now: Deciding) -> None:
@@ -75,8 +74,11 @@ def send_and_land(now: Deciding) -> None:
 
 
 def acknowledge(now: Deciding) -> None:
-    if now.approves:
-        mark_acknowledged(now.actor, now.request.project, now.request.strays)
+    request = now.request
+    if now.approves and request.acknowledges:
+        mark_acknowledged(now.actor, request.project, request.strays)
+        if request.detail.get("owned"):
+            mark_foreign(request.project, request.strays, True)
 
 
 def require_value(now: Deciding) -> None:
@@ -95,11 +97,13 @@ def pin_row(now: Deciding) -> None:
 
 def take_back_grants(actor: Actor, request: Request) -> None:
     """What an acceptance granted goes with it."""
-    cycle, judged = request.cycle, request.decisions.all()[0].revision
+    decision = request.decisions.all()[0]
+    cycle, judged = request.cycle, decision.revision
     assert cycle and judged and request.revision
-    for waiver in cycle.waivers.filter(granted_with=request):
-        record(actor, "waiver.revoked", f"took back the waiver of {waiver.requirement}", cycle, paths=waiver.paths)
-        waiver.delete()
+    waivers.take_back(actor, request)
+    if decision.outcome == "approve" and request.acknowledges:
+        acknowledged = request.project.strays.filter(pk__in=request.strays, acknowledged_by=decision.by)
+        acknowledged.filter(pushed=False, foreign=False).update(acknowledged_by="")
     wider = [pattern for pattern in judged.brief.boundary if pattern not in request.revision.brief.boundary]
     _narrow(actor, cycle, wider, request.revision.brief.boundary)
 
@@ -139,3 +143,5 @@ def bar_push(actor: Actor, request: Request) -> None:
     if strays.filter(pushed=True).exists():
         raise Refused("The push has gone through on this decision, so it stands. Revert the commits instead.")
     strays.update(acknowledged_by="")
+    if request.detail.get("owned"):
+        mark_foreign(request.project, request.strays, False)

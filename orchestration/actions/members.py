@@ -8,11 +8,11 @@ from orchestration.models import Project, Request, Token
 from orchestration.queries import access, members
 from orchestration.rules.approvals import MEMBER_ROLES, USUAL, Rule
 from orchestration.rules.errors import BadInput, Forbidden, Refused
-from orchestration.rules.kinds import KINDS
+from orchestration.rules.kinds import KINDS, RULED
 from orchestration.rules.roles import Actor, spoken
 from orchestration.rules.words import count, one_line, some
 
-from . import accounts
+from . import accounts, mail
 from .base import record, writing
 
 
@@ -54,13 +54,14 @@ def take_back_excess(actor: Actor, user: User) -> None:
     for request in Request.objects.filter(state=Request.State.OPEN, assigned_to=user).select_related("project"):
         if user not in roster.deciders(request.project_id, request.rule):
             Request.objects.filter(pk=request.pk).update(assigned_to=None)
+            mail.request_opened(request)
 
 
 def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> None:
     """By kind of request. It holds at once, for the open requests too."""
     actor.require_person("set who decides", within=project.pk)
-    if unknown := set(rules) - set(KINDS):
-        raise BadInput(f"{one_line(min(unknown))!r} is not a kind of request. These are: {', '.join(KINDS)}.")
+    if unknown := set(rules) - set(RULED):
+        raise BadInput(f"{one_line(min(unknown))!r} is not a kind that takes a rule. These are: {', '.join(RULED)}.")
     rules = {kind: rule for kind, rule in rules.items() if rule != USUAL}
     with writing():
         project.refresh_from_db(fields=["approval_rules"])
@@ -84,7 +85,7 @@ def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
 
 def _require_enough_people(project: Project) -> None:
     roster = members.Roster()
-    for kind in KINDS:
+    for kind in RULED:
         rule = project.rule_for(kind)
         if (able := len(roster.deciders(project.pk, rule))) < rule.people:
             raise Refused(

@@ -13,6 +13,7 @@ from orchestration.git.source import Source, locate
 from orchestration.models import Project
 from orchestration.models.sealed import seal
 from orchestration.queries.access import whole_cycles
+from orchestration.rules import kinds
 from orchestration.rules.brief import Why, following
 from orchestration.rules.conventions import REACH_THE_HOST, Conventions, check_variable_name
 from orchestration.rules.errors import BadInput, GitFailed, Problem, Refused
@@ -21,7 +22,7 @@ from orchestration.rules.proposal import propose
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import one_line, some
 
-from . import indexing, retention, runs, scheduling
+from . import approvals, indexing, retention, runs, scheduling
 from .base import enqueue, record, writing
 from .briefs import write_revision
 from .settle import changing
@@ -136,7 +137,8 @@ def confirm_conventions(
                     "The project's conventions changed", "All work on this axis", f"the convention of {project.slug}"
                 )
                 brief = following(cycle.brief, old, conventions)
-                write_revision(actor, cycle, brief, "followed the new conventions", why, confirmed=only_rows)
+                confirmed = only_rows and approvals.speaks_for(actor, project, kinds.PLAN)
+                write_revision(actor, cycle, brief, "followed the new conventions", why, confirmed=confirmed)
 
 
 def set_credential(actor: Actor, project: Project, credential: str) -> None:

@@ -9,6 +9,7 @@ from orchestration.models import Cycle, Request
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.cycles import is_stuck, strays_beside
 from orchestration.queries.gate import facts_for, pleas_of, verdict_for
+from orchestration.queries.waivers import still_fails
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
@@ -155,7 +156,11 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
             if request.detail != wanted.detail:  # Screens were judged meanwhile, and the question is the same.
                 Request.objects.filter(pk=request.pk).update(detail=wanted.detail)
             wanted = None
-        elif request.about.gate_asks or verdict.stage in CLOSED:
+        elif (
+            request.about.gate_asks
+            or verdict.stage in CLOSED
+            or (request.kind == kinds.WAIVER and not still_fails(cycle, verdict, request))
+        ):
             withdraw(cycle.requests.filter(pk=request.pk))
     if wanted:
         # A question that only gained a line is not worth a second mail.

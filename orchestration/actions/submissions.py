@@ -9,6 +9,7 @@ from orchestration.formats.report import claimed_exits, lint_report
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
 from orchestration.models import Cycle, Project, Request, Review, Submission
 from orchestration.queries.gate import verdict_for
+from orchestration.rules import kinds
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.globs import Globs, clean_patterns
 from orchestration.rules.limits import require_within
@@ -177,7 +178,8 @@ def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Se
     with changing(cycle) as cycle:
         if patterns and not cycle.root.brief.workstreams:
             boundary = verdict_for(cycle).get("boundary")
-            if cycle.submission is None or (boundary and boundary.through):
+            on_card = cycle.project.rule_for(kinds.ACCEPT).covers(cycle.project.rule_for(kinds.WIDENING))
+            if cycle.submission is None or (boundary and boundary.through) or not on_card:
                 return widening.ask(actor, cycle, patterns, reason)
         if cycle.submission is None:
             raise Refused("An exception is asked for a submission. Submit the work first, then ask.")

@@ -10,6 +10,7 @@ from orchestration.queries.access import whole_cycles
 from orchestration.queries.desk import SKILLS_CHANGED, in_flight
 from orchestration.queries.target import Account, Landing, account_for
 from orchestration.rules import kinds
+from orchestration.rules.chain import digest
 from orchestration.rules.errors import GitFailed
 from orchestration.rules.globs import Globs
 from orchestration.rules.requirement import Requirement, Status
@@ -160,10 +161,20 @@ def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> 
 def acknowledge(actor: Actor, project: Project, strays: Sequence[int]) -> None:
     """A person owns these commits, so a cycle on the target branch is no longer blamed for them either."""
     actor.require_person("acknowledge commits", within=project.pk)
-    approvals.require_may_settle_alone(actor, project, kinds.COMMITS)
+    approvals.require_may_decide(actor, project, kinds.COMMITS)
     with writing():
-        mark_acknowledged(actor, project, strays)
-        project.strays.filter(pk__in=strays).update(foreign=True)
-        for cycle in whole_cycles().filter(project=project, branch=project.target_branch, landed="", landing=""):
-            cycle.inspection = None
-            settle(cycle)
+        if project.rule_for(kinds.COMMITS).people == 1:
+            mark_acknowledged(actor, project, strays)
+            mark_foreign(project, strays, True)
+        elif ids := sorted(project.strays.filter(pk__in=strays).values_list("pk", flat=True)):
+            text = f"Acknowledge {count(len(ids), 'commit')} that bypassed the gate"
+            fields = {"kind": kinds.COMMITS, "text": text, "strays": ids, "detail": {"owned": True}}
+            approvals.ask_for_second(actor, project, None, digest([project.folder, "owned", ids]), fields)
+
+
+def mark_foreign(project: Project, strays: Sequence[int], foreign: bool) -> None:
+    """The caller holds the write lock."""
+    project.strays.filter(pk__in=strays).update(foreign=foreign)
+    for cycle in whole_cycles().filter(project=project, branch=project.target_branch, landed="", landing=""):
+        cycle.inspection = None
+        settle(cycle)

@@ -46,6 +46,8 @@ def assign(actor: Actor, number: int, username: str | None) -> None:
         user = next((user for user in members.roles_in(request.project) if user.username == username), None)
         if username and not user:
             raise NotFound(f"Nobody here is called {one_line(username)!r}. Name someone in {request.project.slug}.")
+        if request.assigned_to_id and not user:  # So far, only the assignee has heard of it.
+            mail.request_opened(request)
         request.assigned_to = user
         if user:
             approvals.require_may_decide(access.person(user), request.project, request.kind)

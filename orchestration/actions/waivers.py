@@ -1,11 +1,11 @@
 """A person's written exception to one requirement."""
 
-from dataclasses import replace
 from typing import Any
 
-from orchestration.models import Cycle, Waiver
+from orchestration.models import Cycle, Request, Waiver
 from orchestration.queries.gate import verdict_for
-from orchestration.rules.chain import digest
+from orchestration.queries.waivers import narrowed, still_fails, waiver_subject
+from orchestration.rules import kinds
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.gate import WAIVABLE
 from orchestration.rules.limits import require_within
@@ -14,13 +14,10 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import one_line, some
 
+from . import approvals
+from .answers import Deciding
 from .base import record
-from .settle import changing
-
-
-def subject(cycle: Cycle, requirement: Requirement) -> str:
-    """Names the failure that a page showed, so that a waiver cannot reach one that came later."""
-    return digest([cycle.pk, cycle.revision.number, cycle.head, requirement.key, requirement.paths, requirement.checks])
+from .settle import changing, require_open
 
 
 def require_reason(reason: str) -> None:
@@ -41,20 +38,52 @@ def waivable(cycle: Cycle, verdict: Verdict, key: str) -> Requirement:
 
 
 def waive(actor: Actor, cycle: Cycle, key: str, reason: str, seen: str, *, item: int | None = None) -> None:
-    """`item` picks one checklist item."""
-    actor.require_person("waive a requirement", within=cycle.project_id)
+    """`item` picks one checklist item. Where accepting takes two people, this only asks for the second."""
+    actor.require_session("waive a requirement")
+    approvals.require_may_decide(actor, cycle.project, kinds.WAIVER)
     require_reason(reason)
     with changing(cycle) as cycle:
         if key == "contract" and cycle.whole:
             raise Refused(f"The contract is that of cycle {cycle.whole.key}. Waive it there.")
         requirement = waivable(cycle, verdict_for(cycle), key)
-        if seen != subject(cycle, requirement):
+        if seen != waiver_subject(cycle, requirement):
             raise Refused("This changed after you opened it. Look at what is new, then waive again.", code="moved")
-        if item is not None:
-            if key != "checklist" or item not in requirement.checks:
-                raise Refused(f"There is no checklist item {item} to waive just now.")
-            requirement = replace(requirement, checks=(item,))
-        grant(actor, cycle, reason, **failure(requirement))
+        if item is not None and (key != "checklist" or item not in requirement.checks):
+            raise Refused(f"There is no checklist item {item} to waive just now.")
+        requirement = narrowed(requirement, item)
+        if cycle.project.rule_for(kinds.WAIVER).people == 1:
+            grant(actor, cycle, reason, **failure(requirement))
+            return
+        detail = {"failure": failure(requirement), "item": item, "fault": requirement.reason, "reason": reason.strip()}
+        fields = {
+            "kind": kinds.WAIVER,
+            "text": f"Waive {key}" + (f" item {item}" if item else ""),
+            "detail": detail | {"alone": "asks for an exception"},
+        }
+        approvals.ask_for_second(actor, cycle.project, cycle, waiver_subject(cycle, requirement), fields)
+
+
+def require_same_failure(now: Deciding) -> None:
+    assert now.cycle
+    require_open(now.cycle)
+    if now.approves and not still_fails(now.cycle, verdict_for(now.cycle), now.request):
+        raise Refused("This changed after you opened it, so nothing was waived. Look at what is new.")
+
+
+def grant_as_asked(now: Deciding) -> None:
+    if now.cycle and now.approves:
+        request, earlier = now.request, list(now.cycle.waivers.values_list("pk", flat=True))
+        grant(now.actor, now.cycle, request.detail["reason"], **request.detail["failure"])
+        now.cycle.waivers.exclude(pk__in=earlier).update(granted_with=request, by=request.decisions.get().people)
+
+
+def take_back(actor: Actor, request: Request) -> None:
+    """Those that were granted with a decision on this request."""
+    assert request.cycle
+    for waiver in request.cycle.waivers.filter(granted_with=request):
+        text = f"took back the waiver of {waiver.requirement}"
+        record(actor, "waiver.revoked", text, request.cycle, paths=waiver.paths)
+        waiver.delete()
 
 
 def failure(requirement: Requirement) -> dict[str, Any]:

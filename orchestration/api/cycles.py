@@ -9,6 +9,7 @@ from orchestration.formats.brief_file import read_brief
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_for, search
 from orchestration.queries.desk import news
+from orchestration.queries.waivers import waiver_subject
 from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import Strict, parse
 
@@ -222,7 +223,7 @@ def ask_exception(request: Call, id: str, data: ExceptionIn, project: str = "") 
 def list_waivable(request: Call, id: str, project: str = "") -> Any:
     """The requirements that could be waived now, each with the subject that a waiver must name."""
     cycle, verdict = cycles.look(access.cycle(request.auth, id, project))
-    return {r.key: waivers.subject(cycle, r) for r in verdict.requirements if r.waivable}
+    return {r.key: waiver_subject(cycle, r) for r in verdict.requirements if r.waivable}
 
 
 @router.post("/cycles/{id}/waivers", response=CycleOut)

@@ -9,6 +9,7 @@ from orchestration.git.source import Source
 from orchestration.git.store import Store
 from orchestration.rules.approvals import USUAL, Rule
 from orchestration.rules.conventions import Conventions
+from orchestration.rules.kinds import RULED_AS
 
 from .copies import SharedStore
 from .sealed import unseal
@@ -54,6 +55,7 @@ class Project(models.Model):
         return Conventions.model_validate(self.conventions_data)
 
     def rule_for(self, kind: str) -> Rule:
+        kind = RULED_AS.get(kind, kind)
         return Rule.model_validate(self.approval_rules[kind]) if kind in self.approval_rules else USUAL
 
     @property

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from orchestration.rules.approvals import Rule
-from orchestration.rules.kinds import ESCALATION, KINDS, QUESTION, Kind, verb
+from orchestration.rules.kinds import COMMITS, ESCALATION, KINDS, QUESTION, Kind, verb
 
 from .cycles import Cycle, Revision, Submission
 from .projects import Project, Token
@@ -74,6 +74,11 @@ class Request(models.Model):
     @property
     def rule(self) -> Rule:
         return self.project.rule_for(self.kind)
+
+    @property
+    def acknowledges(self) -> bool:
+        """Whether approving it acknowledges its strays, and so lets them be pushed."""
+        return self.rule.covers(self.project.rule_for(COMMITS))
 
     @property
     def about(self) -> Kind:

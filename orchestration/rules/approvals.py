@@ -21,6 +21,10 @@ class Rule(Strict):
         needed = self.role or "operator"
         return "" if needed in roles or (admin and not self.role) else f"lacks the role {spoken(needed)}"
 
+    def covers(self, other: "Rule") -> bool:
+        """Whether a decision under this rule may also settle what the other is for."""
+        return self.people >= other.people and other.role in ("", self.role)
+
     @property
     def demand(self) -> str:
         if self.people == 2:

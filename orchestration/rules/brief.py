@@ -24,7 +24,7 @@ RISKS = {
     "stored data": {"migration", "migrations", "backfill"},
     "security": {"auth", "authentication", "authorization", "oauth", "password", "passwords", "crypto", "permissions"},
 }
-REPINNED = "an agent changed the brief after it was pinned"
+REPINNED = "the brief was changed after it was pinned"
 
 
 class Brief(Strict):

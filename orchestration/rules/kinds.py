@@ -23,6 +23,7 @@ DELEGATION = "delegation"  # a message that an agent may not settle alone
 WIDENING = "widening"  # of the boundary, before the edit. After it, the acceptance card asks.
 PERMISSION = "permission"  # for one tool call of an agent's client
 BUDGET = "budget"
+WAIVER = "waiver"  # that one person wants to give, where it takes two
 RECORD = "record"  # a NEED APPROVALS row of a workflow record
 DESIGN = "design"  # a round of candidates, whose ids are the options
 
@@ -84,6 +85,7 @@ KINDS = {
     ),
     COMMITS: Kind("push", "let a push through"),
     WIDENING: Kind("wider boundary", "widen a boundary", {"approve": "Widen", "reject": "Decline"}, moves_gate=True),
+    WAIVER: Kind("waiver", "waive a requirement", {"approve": "Waive", "reject": "Decline"}, moves_gate=True),
     PERMISSION: Kind(
         "tool call",
         "allow a tool call",
@@ -91,6 +93,9 @@ KINDS = {
         {"approve": "allowed", "reject": "denied"},
     ),
 }
+# A waiver can turn an accepted change green, so it takes what accepting takes.
+RULED_AS = {WAIVER: ACCEPT}
+RULED = [kind for kind in KINDS if kind not in RULED_AS]  # those that a project can give a rule
 
 
 def verb(kind: str, outcome: str) -> str:

@@ -6,7 +6,18 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from orchestration.actions import briefs, cycles, deliveries, dispatching, landing, runs, submissions, target, waivers
+from orchestration.actions import (
+    approvals,
+    briefs,
+    cycles,
+    deliveries,
+    dispatching,
+    landing,
+    runs,
+    submissions,
+    target,
+    waivers,
+)
 from orchestration.models import Cycle, Dispatch, Event, Request, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import (
@@ -19,10 +30,12 @@ from orchestration.queries.cycles import (
 )
 from orchestration.queries.desk import news
 from orchestration.queries.gate import claimed_exit, moved_to, standing_decisions, verdict_for
+from orchestration.queries.waivers import waiver_subject
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules.brief import Draft, differences
 from orchestration.rules.contract import unpinned
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
+from orchestration.rules.kinds import WAIVER
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
 from . import desk, diffs, packages, reviews, runner, screens
@@ -70,7 +83,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     checks = current_checks(cycle)
     waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
-    may_waive = request.actor.operates(cycle.project_id) and not cycle.halt
+    may_waive = not cycle.halt and not approvals.barred(request.actor, cycle.project, WAIVER)
     agents = runner.strip(request, cycle)
     applies: dict[str, object] = {"agents": agents, "screens": cycle.brief.ui or verdict.get("screens")}
     applies |= {"anchors": cycle.brief.anchors, "tasks": cycle.root.has_packages}
@@ -80,7 +93,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "verdict": verdict,
         "blocked": verdict.state == "blocked",
         "gate": [
-            (r, waivers.subject(cycle, r) if r.waivable and may_waive else "")
+            (r, waiver_subject(cycle, r) if r.waivable and may_waive else "")
             for r in verdict.requirements
             if r.reason != "needs a submission"
         ],

@@ -9,7 +9,7 @@ from orchestration.queries import access, members
 from orchestration.rules.approvals import MEMBER_ROLES, Rule
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput, Problem
-from orchestration.rules.kinds import KINDS
+from orchestration.rules.kinds import KINDS, RULED
 from orchestration.rules.roles import spoken
 from orchestration.rules.words import one_line
 
@@ -22,7 +22,7 @@ def show(request: Visit, slug: str) -> HttpResponse:
     everyone = members.roles_in(project)
     roles = {user.username: roles for user, roles in everyone.items()}
     in_charge = members.in_charge(everyone)
-    rules, refused = {kind: project.rule_for(kind) for kind in KINDS}, None
+    rules, refused = {kind: project.rule_for(kind) for kind in RULED}, None
     newcomer = form.get("newcomer", "").strip()
     if request.method == "POST":
         try:
@@ -37,7 +37,7 @@ def show(request: Visit, slug: str) -> HttpResponse:
                     kind: parse(
                         Rule, {"role": form.get(f"role-{kind}", ""), "people": number(form.get(f"people-{kind}", "1"))}
                     )
-                    for kind in KINDS
+                    for kind in RULED
                 }
                 actions.set_policy(request.actor, project, rules)
             messages.success(request, "Saved.")

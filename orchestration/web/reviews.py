@@ -5,12 +5,14 @@ from typing import Any
 from django.contrib import messages
 from django.http import QueryDict
 
-from orchestration.actions import findings, waivers
+from orchestration.actions import approvals, findings
 from orchestration.actions.reviews import Given, Settled, review
 from orchestration.models import Cycle
 from orchestration.queries import reviews
 from orchestration.queries.findings import placed, repair_prompt
+from orchestration.queries.waivers import waiver_subject
 from orchestration.rules.contract import AXES
+from orchestration.rules.kinds import WAIVER
 from orchestration.rules.review import APPROVED
 from orchestration.rules.verdict import CLOSED, Verdict
 
@@ -41,7 +43,7 @@ def tab(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
             if typed.get(f"mark-{key}") == "confirmed":
                 del typed[f"mark-{key}"]
     gate = next((r for r in verdict.requirements if r.key == "checklist" and r.waivable), None)
-    gate = gate if request.actor.operates(cycle.project_id) else None
+    gate = None if approvals.barred(request.actor, cycle.project, WAIVER) else gate
     return {
         "judging": verdict.stage not in CLOSED and request.actor.holds("reviewer", within=cycle.project_id),
         "axes": axis_views(cycle, typed),
@@ -52,7 +54,7 @@ def tab(request: Visit, cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
                 "standing": standing,
                 "mark": typed.get(f"item-{item.number}", ""),
                 "reference": typed.get(f"reference-{item.number}", ""),
-                "waiver": waivers.subject(cycle, gate) if gate and item.number in gate.checks else "",
+                "waiver": waiver_subject(cycle, gate) if gate and item.number in gate.checks else "",
             }
             for item, standing in reviews.items(cycle)
         ],
