@@ -236,3 +236,25 @@ def test_the_pages_keep_what_was_typed_and_ask_no_more_of_a_longer_list(operator
     assert "no message is ever erased" in operator.post(message.mailbox.get_absolute_url(), {"do": "remove"}).text
     assert operator.post(message.get_absolute_url(), {"verb": "delete", "rationale": "A test"}).status_code == 302
     assert take(agent)["subject"] == "Bold 0"
+
+
+def test_people_are_told_once_of_messages_to_them(operator, agent, write):
+    for subject in ("The disk is filling", "And again"):
+        agent.run("inbox", "send", "operator", subject, "Look.")
+    assert "The disk is filling" in Notice.objects.get(over=False).text
+    number = operator.api("POST", "inbox/next")["message"]["number"]
+    operator.api("POST", f"messages/{number}/close", {"verb": "delete", "rationale": "Known."})
+    assert not Notice.objects.filter(over=False).exists()
+
+
+def test_a_deferral_does_not_come_back_with_an_answer_that_was_revoked(operator, agent, worker, write):
+    write()
+    take(agent)
+    asked = agent.run("ask", "May I?", "--json").json
+    close(agent, "defer", "It needs a yes.", "--blocker", "The operator", "--until", f"request {asked['id']}")
+    operator.decide("question", note="Go ahead")
+    sweep(worker)
+    operator.api("POST", f"requests/{asked['id']}/revoke")
+    assert take(agent) is None
+    operator.decide("question", outcome="reject", note="Better not")
+    assert "Better not" in str(take(agent))

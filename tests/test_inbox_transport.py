@@ -188,9 +188,11 @@ def test_only_a_person_gives_paths_and_nothing_is_pushed_until_one_does(operator
     own.path.rename(tmp_path / "away")
     worker.drain()
     assert Letter.objects.get().problem and not Letter.objects.get().sent_at
+    assert "bob cannot send to alice" in Notice.objects.get(over=False).text
     (tmp_path / "away").rename(own.path)
     sync(agent)
     assert own.git("for-each-ref", "--format=%(refname)") == Letter.objects.get(problem="").ref
+    assert not Notice.objects.filter(over=False).exists()
 
     synced, events = Peer.objects.get().synced_at, Event.objects.count()
     alice.path.rename(tmp_path / "gone")

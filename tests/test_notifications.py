@@ -20,6 +20,7 @@ from orchestration.queries.notifications import topics
 from orchestration.rules.pacing import after_quiet
 
 from .support.mail import html, paths, plain
+from .support.members import colleague, require
 
 WORK = {"src/new.py": "x = 1\n"}
 
@@ -290,3 +291,29 @@ def test_a_new_assignee_is_told_and_a_first_approver_is_not_reminded(ask, operat
     triage.assign(access.person(operator.user), request["id"], None)
     operator.answer([request], option="Yes"), later(days=1)
     assert [to for (to,), _ in mails] == ["second@example.org"] * 2
+
+
+def test_once_the_last_mail_is_answered_the_next_request_goes_at_once(ask, operator, mails):
+    ask("First?", "Seen in the queue?")
+    operator.answer(operator.queue(), option="Yes")
+    ask("Next?", "And this?")
+    assert len(mails) == 2 and "Next?" in plain(mails[1])
+
+
+def test_a_request_that_is_withdrawn_and_asked_anew_earns_no_mail(agent, worker, mails):
+    agent.open()
+    for question in ("Go?", "C?", "Rust?"):
+        assert agent.run("escalate", "language", question).code in (0, 3)
+        worker.drain()
+    assert len(mails) == 1
+
+
+def test_the_second_of_two_hears_of_what_the_assignee_approved(agent, operator, worker, mails):
+    colleague(operator, "second", admin=True)
+    require(operator, question={"people": 2})
+    asked = agent.run("ask", "May I?", "--json").json
+    operator.api("POST", f"requests/{asked['id']}/assign", {"to": "operator"})
+    worker.drain()
+    operator.answer([asked])
+    worker.drain()
+    assert [recipients for recipients, _ in mails] == [["operator@example.org"], ["second@example.org"]]

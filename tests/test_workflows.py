@@ -7,9 +7,10 @@ from urllib.parse import quote
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from orchestration.models import Request, Workflow
+from orchestration.actions import accounts
+from orchestration.models import Cycle, Notice, Request, Workflow
 
-from .support.inline import Agent
+from .support.inline import Agent, Bearer
 from .support.workflows import APPLY, APPROVE, DONE, MARKER, PAPER, PATH, PLAN, REVIEW, phase, phase_in_s
 
 PAGE = f"/projects/shop/workflows/{PATH.removeprefix('.workflows/')}"
@@ -276,3 +277,56 @@ def test_bad_paths_and_other_roles_are_refused(agent, operator, monkeypatch):
     monkeypatch.setenv("CYCLEGATE_LIMIT_QUESTIONS", "1")
     assert "limited to 1 questions" in agent.run("record", "push", PATH).err
     assert not Workflow.objects.exists()
+
+
+def test_a_record_saved_with_carriage_returns_alone_reads_the_same(agent, operator):
+    assert push(agent, PLAN) == push(agent, PLAN.replace("\n", "\r"))
+    approve_both(operator)
+    assert agent.run("record", "wait", PATH, "--append").code == 0
+    saved = (agent.repo.path / PATH).read_bytes()
+    assert b"\rApproved revision" in saved and b"\n" not in saved
+
+
+def test_an_approval_that_the_agent_wrote_itself_is_no_yes(agent, operator):
+    push(agent, PLAN)
+    push(agent, PLAN + "Approved revision: gift-wrap-r1\n")
+    waited = agent.run("record", "wait", PATH)
+    assert waited.code == 1 and "nobody approved this text" in waited.out
+
+
+def test_a_write_root_is_never_approved_in_a_batch_whatever_the_record(agent, operator):
+    push(agent, MARKER + phase("plan", asks=["Ghi vào `.workspace/shop/`? | Có", "Ghi vào `.worktrees/shop/`? | Có"]))
+    assert [row["ok"] for row in operator.answer(operator.queue())] == [False, False]
+
+
+def test_someone_is_told_of_questions_that_are_too_many_for_the_queue(repo, connect, operator):
+    repo.commit({PATH: MARKER + phase("plan", asks=[f"Câu {number}? | Có" for number in range(11)])})
+    connect(repo)
+    assert not operator.queue() and "Câu 10?" in operator.page(Notice.objects.get().path)
+
+
+def test_a_token_for_one_job_reaches_no_record_of_other_work(repo, connect, operator):
+    sent, theirs, own = (f".workflows/feature/shop/{name}.md" for name in ("sent", "theirs", "own"))
+    repo.commit({PATH: DONE})
+    agent = connect(repo)
+    push(agent, PLAN, sent)
+    agent.open()
+    push(agent, PLAN, theirs)
+    cycle = Cycle.objects.get(key=agent.open())
+    job = Bearer(accounts.mint(cycle.project, "job", ["writer"], for_one_job=True, cycle=cycle)[1])
+
+    def send(path, text, **more):
+        return job.send("POST", "/api/v1/workflows", {"files": [{"path": path, "text": text}], **more}).status_code
+
+    for path in (sent, theirs):
+        assert send(path, PLAN) == 409
+        assert (
+            job.send("POST", "/api/v1/workflows/phases", {"path": path, "phase": "plan", "purpose": "x"}).status_code
+            == 409
+        )
+        assert job.send("POST", "/api/v1/workflows/answers", {"path": path}).status_code == 404
+        assert job.send("GET", f"/api/v1/workflows/record?path={path}").status_code == 404
+    assert (send(own, PLAN, cycle="1"), send(own, PLAN), send(PATH, DONE)) == (404, 200, 200)
+    assert {row["path"] for row in job.api("GET", "workflows")["items"]} == {own, PATH}
+    assert {row["path"] for row in job.api("GET", "workflows/rows?table=owed")["items"]} == {own}
+    assert len(job.queue()) == 2

@@ -18,13 +18,14 @@ from orchestration.rules.inbox import bare, handle, same_agent
 from orchestration.rules.roles import CYCLEGATE
 from orchestration.rules.words import count, some
 
-from . import letters
+from . import letters, mail
 from .base import enqueue, record, writing
 
 log = logging.getLogger(__name__)
 # Peers that do not answer must leave the worker's other threads to merges and mail.
 SLOTS = threading.BoundedSemaphore(2)
 BATCH = 50  # messages a transaction
+TRIES_BEFORE_TELLING = 6  # which take about three minutes
 SENDING = timedelta(minutes=2)
 
 
@@ -64,6 +65,7 @@ def _publish(letter: Letter) -> None:
     mailbox = Mailbox.objects.select_related("project").get(pk=letter.mailbox_id)  # A person may just have changed it.
     if not mailbox.repository:
         row.update(due_at=None, problem=letters.NO_REPOSITORY)
+        letters.tell_of_unsent(letter, letters.NO_REPOSITORY)
         return
     ref, files = _parcel(letter, mailbox)
     try:
@@ -75,6 +77,10 @@ def _publish(letter: Letter) -> None:
         sent, text, problem = {"due_at": timezone.now() + pause}, f"could not send {letter.key} yet", error.message
     with writing():
         row.update(attempts=letter.attempts + 1, problem=problem, **sent)
+        if not problem:
+            mail.all_clear(mailbox.project, letters.unsent_key(mailbox))
+        elif letter.attempts + 1 >= TRIES_BEFORE_TELLING:
+            letters.tell_of_unsent(letter, problem)
         if not problem or not letter.problem:
             record(CYCLEGATE, "message.sent" if not problem else "message.unsent", text, mailbox.project)
 

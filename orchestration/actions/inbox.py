@@ -94,6 +94,7 @@ def close(actor: Actor, message: Message, triage: Triage) -> None:
         closing.next_step = triage.next_step or step
         closing.save()
         mail.all_clear(mailbox.project, returns.stuck_key(message))
+        mail.all_clear(mailbox.project, letters.unread_key(mailbox))
         Message.objects.filter(pk=message.pk).update(held_by="", **changes)
         text = f"closed message {message.pk} with {triage.verb.capitalize()}"
         record(actor, "message.closed", text, mailbox.project, message=message.pk, note=closing.record)

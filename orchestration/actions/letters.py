@@ -54,9 +54,21 @@ def send(actor: Actor, mailbox: Mailbox, note: Note, answers: Message | None = N
             enqueue("exchange", mailbox.pk)
         else:
             letter.form, letter.problem = peer.form, NO_REPOSITORY
+            tell_of_unsent(letter, NO_REPOSITORY)
         letter.save()
         record(actor, "message.written", f"wrote from {mailbox.name} to {name}", mailbox.project, id=letter.key)
     return letter
+
+
+def unsent_key(mailbox: Mailbox) -> str:
+    return f"unsent {mailbox.pk}"
+
+
+def tell_of_unsent(letter: Letter, problem: str) -> None:
+    """Once for the mailbox, until a letter of its has left."""
+    mailbox = letter.mailbox
+    text = f"{mailbox.name} cannot send to {letter.to}. {one_line(problem)}"
+    mail.alert(mailbox.project, unsent_key(mailbox), "get a message on its way", text, mailbox.get_absolute_url())
 
 
 def _recipient(mailbox: Mailbox, typed: str) -> str:
@@ -93,6 +105,8 @@ def take_in(mailbox: Mailbox, via: str, post: Post, sent_at: datetime, *, record
     # Not ordered in SQL, which would tempt SQLite away from the index on fingerprints.
     if original := max(alike.defer("body"), key=lambda each: each.pk, default=None):
         return fold(mailbox, original, quietly=recorded)
+    if not recorded:
+        tell_people(mailbox, via, post.subject)
     return mailbox.messages.create(
         via=via,
         key=post.id or f"{bare(via)}-{post.fingerprint[:10]}",
@@ -109,6 +123,17 @@ def take_in(mailbox: Mailbox, via: str, post: Post, sent_at: datetime, *, record
         fingerprint=post.fingerprint,
         state=Message.State.RECORDED if recorded else Message.State.WAITING,
     )
+
+
+def unread_key(mailbox: Mailbox) -> str:
+    return f"unread {mailbox.pk}"
+
+
+def tell_people(mailbox: Mailbox, via: str, subject: str) -> None:
+    """No runtime starts a person. They are told once, until they next close a message there."""
+    if mailbox.for_people:
+        text = f"From {via} to {mailbox.name}: {one_line(subject) or '(no subject)'}"
+        mail.alert(mailbox.project, unread_key(mailbox), "read a message", text, f"/inbox/?mailbox={mailbox.pk}")
 
 
 def fold(mailbox: Mailbox, message: Message, *, quietly: bool) -> Message:

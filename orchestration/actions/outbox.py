@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orchestration.formats.notifications import Item
 from orchestration.models import Notice, Notification, Preferences, Webhook
 from orchestration.models.sealed import seal
-from orchestration.queries.notifications import audience, standing
+from orchestration.queries.notifications import audience, is_answered, standing
 from orchestration.rules import pacing
 from orchestration.rules.words import one_line
 
@@ -88,6 +88,8 @@ def _gather(to: User | Webhook, items: Sequence[Item]) -> Notification:
     """They join whatever has not left yet, and that is how a burst becomes a digest."""
     waiting = queued().filter(channel=channel(to), purpose__in=PACED, lease_until=None).first() or add(to)
     waiting.notices.add(*(item.notice for item in items))
+    if waiting.user_id and not waiting.problem and waiting.due_at > (now := timezone.now()):
+        Notification.objects.filter(pk=waiting.pk).update(due_at=now)  # The last mail may have been answered by now.
     return waiting
 
 
@@ -125,14 +127,14 @@ def claim() -> Notification | None:
 
 
 def _earliest(row: Notification, now: datetime) -> datetime:
-    """Two mails to one person are at least their gap apart, so a shorter burst makes two at most."""
+    """A mail waits out the gap after the last one, so a shorter burst makes two at most, unless that was answered."""
     if row.purpose not in PACED or (row.webhook and not row.webhook.gathers):
         return now
     wishes = Preferences.of(row.user) if row.user else None
     gap = timedelta(minutes=wishes.gap_minutes) if wishes else pacing.CHANNEL_GAP
     recent = Notification.objects.filter(channel=row.channel, purpose__in=PACED, sent_at__gt=now - gap)
-    last = recent.aggregate(at=Max("sent_at"))["at"]
-    moment = last + gap if last else now
+    last = recent.order_by("sent_at").last()
+    moment = last.sent_at + gap if last and last.sent_at and not (wishes and is_answered(last)) else now
     return wishes.after_quiet(moment) if wishes else moment
 
 

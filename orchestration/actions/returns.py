@@ -72,8 +72,18 @@ def bring_back(messages: QuerySet[Message]) -> None:
                 continue
             note = " ".join(_why(message))
             to_waiting(Message.objects.filter(pk=message.pk), note)
+            letters.tell_people(message.mailbox, message.via, message.subject)
             text = f"brought back message {message.pk}"
-            record(CYCLEGATE, "message.returned", text, message.mailbox.project, message=message.pk, note=note)
+            said = {"message": message.pk, "note": note, "answer": message.until_request_id}
+            record(CYCLEGATE, "message.returned", text, message.mailbox.project, **said)
+
+
+def wait_again(request: Request) -> None:
+    """A message that came back with a decision must not be handed out with it once it is revoked."""
+    decided = request.decisions.all()[0].event
+    for event in Event.objects.filter(number__gt=decided, kind="message.returned", data__answer=request.pk):
+        back = Message.objects.filter(pk=event.data["message"], state=State.WAITING)
+        back.filter(note__startswith=event.data["note"]).update(state=State.DEFERRED, until_request=request, note="")
 
 
 def _follows_revocation(message: Message) -> bool:
@@ -94,7 +104,7 @@ def _why(message: Message) -> Iterator[str]:
     if cycle := message.until_cycle:
         yield f"Cycle {cycle.key} {'has landed' if cycle.landed else 'was cancelled'}."
     elif request and (decision := request.decisions.last()):
-        yield f"{decision.by} {verb(request.kind, decision.outcome)} request {request.pk}"
+        yield f"{decision.people} {verb(request.kind, decision.outcome)} request {request.pk}"
         yield f"({one_line(request.text)})."
         said = (decision.option, decision.note, decision.instead and f"Instead: {decision.instead}")
         yield from (" ".join(words.split()) for words in said if words)

@@ -6,7 +6,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import CYCLEGATE, ROLES, Actor
 
-from . import approvals, questions
+from . import approvals, questions, returns
 from .base import record, writing
 from .effects import EFFECTS, Effects
 from .requests import write
@@ -42,6 +42,7 @@ def revoke(actor: Actor, request: Request, reason: str = "") -> None:
         if effects.undo:
             effects.undo(actor, request)
             request.refresh_from_db(fields=["detail"])
+        returns.wait_again(request)
         if request.cycle_id:  # Undoing may have changed it.
             request.cycle = access.whole_cycles().get(pk=request.cycle_id)
         # The gate asks again by itself.

@@ -18,7 +18,7 @@ from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import count, short
 
 from .base import record, withdraw, writing
-from .workflows import are_few, is_behind, put_questions, store
+from .workflows import are_few, is_behind, put_questions, store, tell_of_unasked
 
 RECENT = timedelta(days=14)  # A question that was committed before this is history: nobody still waits for its answer.
 
@@ -42,6 +42,8 @@ def read_workflows(project: Project, branches: Mapping[str, str]) -> None:
         if are_few(asking := list(project.workflows.filter(path__in=recent, open_approvals__gt=0))):
             for workflow in asking:
                 put_questions(CYCLEGATE, workflow)
+        else:
+            tell_of_unasked(project, asking)
         if total := len(changed) + len(gone):
             record(CYCLEGATE, "workflows.read", f"read {count(total, 'workflow record')}", project)
 

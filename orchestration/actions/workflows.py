@@ -20,6 +20,7 @@ from orchestration.rules.roles import BEYOND_REVIEW, Actor
 from orchestration.rules.verdict import CLOSED
 from orchestration.rules.words import one_line, some
 
+from . import mail
 from .answers import Deciding
 from .base import record, withdraw, writing
 from .questions import put
@@ -119,6 +120,14 @@ def are_few(workflows: Sequence[Workflow]) -> bool:
     return sum(a.state == "recorded" for each in asking for a in queries.questions(each)) <= limit("imported_questions")
 
 
+def tell_of_unasked(project: Project, workflows: Sequence[Workflow]) -> None:
+    """No agent is there to be told that a commit's questions were kept out of the queue."""
+    paths = sorted(map(_named, workflows))
+    text = f"Too many questions came at once to be put in the queue. They are in {some(paths)}."
+    page = workflows[0].get_absolute_url() if len(paths) == 1 else "/records/workflows/?having=approvals"
+    mail.alert(project, f"unasked {paths}", "look at the questions of a record", text, page)
+
+
 def store(workflow: Workflow, text: str, where: str) -> None:
     """The caller holds the write lock. Questions about an earlier text leave the queue."""
     workflow.text = cleaned(text)
@@ -157,7 +166,7 @@ def put_questions(actor: Actor, workflow: Workflow) -> None:
             "line": question.row.line,
             "offered": "" if question.options else question.row.cell(1),
             "revision": question.revision,
-            "alone": "asks for a separate write root" if question.root else "",
+            "alone": "asks for a separate write root" if question.names_root else "",
         }
         fields = {"kind": kinds.RECORD, "text": question.text, "options": question.options, "detail": detail}
         request, _ = put(actor, workflow.project, cycle, queries.key_of(subject), subject, fields)
@@ -198,9 +207,11 @@ def _named(workflow: Workflow) -> str:
 
 def _for_writing(actor: Actor, project: Project, cycle: Cycle | None, path: str) -> Workflow:
     workflow = project.workflows.filter(path=path).first() or Workflow(project=project, path=path)
-    if workflow.cycle_id and not access.workflows(actor).filter(pk=workflow.pk).exists():
-        raise Refused(f"{_named(workflow)} belongs to another cycle. Keep this job's record in a file of its own.")
-    if cycle and cycle.pk != workflow.cycle_id and (not workflow.cycle or workflow.cycle.stage in CLOSED):
+    free = not workflow.cycle or workflow.cycle.stage in CLOSED
+    # One job may go on with a record that it finds in the repository, and with none that is someone else's.
+    if (workflow.sent_by or not free) and not access.workflows(actor).filter(pk=workflow.pk).exists():
+        raise Refused(f"{_named(workflow)} belongs to other work. Keep this job's record in a file of its own.")
+    if cycle and cycle.pk != workflow.cycle_id and free:
         workflow.cycle = cycle
         Workflow.objects.filter(pk=workflow.pk).update(cycle=cycle)
     return workflow

@@ -128,7 +128,7 @@ def _checked(workflow: Workflow) -> dict[str, Any]:
         ],
         "approvals": [
             {"revision": each.revision, "phase": each.phase.index, "state": each.state, "hash": each.hash or None}
-            | {"by": each.decision.by if each.decision else None}
+            | {"by": each.decision.people if each.decision else None}
             for each in queries.approvals(workflow)
         ],
         "answer": queries.answer_phase(workflow, asked) or None,

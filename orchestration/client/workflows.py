@@ -134,7 +134,9 @@ def _write(file: Path, text: str) -> bool:
         return False
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("a", encoding="utf-8", newline="\r\n" if "\r\n" in old else "\n") as stream:
+        with file.open(
+            "a", encoding="utf-8", newline=next((end for end in ("\r\n", "\n", "\r") if end in old), "\n")
+        ) as stream:
             stream.write(new)
     except OSError as error:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
@@ -178,8 +180,9 @@ def _wait(api: Api, file: Path, record: Document, args: Namespace) -> int:
         return WAITING
     questions, answered = record["questions"], _in_state(record, "answered")
     lines = [*_problems(record), *(f"{q['question']}\n{decision_text(q['decision'])}\n" for q in answered)]
+    unproven = "" if questions else _unproven(record)
     if not record["answer"]:
-        lines.append("Its questions were withdrawn." if questions else "Its last phase asks no question.")
+        lines.append("Its questions were withdrawn." if questions else unproven or "Its last phase asks no question.")
     elif args.append:
         after = api.call("append_answers", path=record["path"])
         _write(file, after["text"])
@@ -188,4 +191,13 @@ def _wait(api: Api, file: Path, record: Document, args: Namespace) -> int:
     else:
         lines += [f"Append this phase to {file}, or run this again with --append:\n", record["answer"]]
     say(args, record, "\n".join(lines))
-    return PASSED if sum(q["decision"]["outcome"] == "approve" for q in answered) == len(questions) else FAILED
+    approved = sum(q["decision"]["outcome"] == "approve" for q in answered)
+    return PASSED if approved == len(questions) and not unproven else FAILED
+
+
+def _unproven(record: Document) -> str:
+    """Writing `Approved revision` takes the questions out of the queue, and that must not read as a yes."""
+    last = record["approvals"][-1] if record["approvals"] else None
+    if last and last["state"] != "approved" and last["phase"] == len(record["phases"]) - 1:
+        return visible_line(f"It says that {last['revision']} is approved, and nobody approved this text here.")
+    return ""

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from orchestration.formats.notifications import Item
-from orchestration.models import Approval, Notice, Notification, Preferences, Project, Request, Webhook
+from orchestration.models import Approval, Decision, Notice, Notification, Preferences, Project, Request, Webhook
 from orchestration.queries import members
 from orchestration.rules.errors import NotFound
 from orchestration.rules.kinds import KINDS
@@ -103,6 +103,15 @@ def audience(items: Sequence[Item]) -> dict[User, list[Item]]:
         for user in hearers(item):
             heard.setdefault(user, []).append(item)
     return heard
+
+
+def is_answered(mail: Notification) -> bool:
+    """None of its requests is open, and a person decided one since. Withdrawing and asking anew earns no mail."""
+    told = Exists(mail.notices.filter(project=OuterRef("project"), key=OuterRef("key")))
+    asked = Request.objects.filter(told, key__in=mail.notices.values("key"), created_at__lte=mail.sent_at)
+    if asked.filter(state=Request.State.OPEN).exists():
+        return False
+    return Decision.objects.filter(request__in=asked, created_at__gte=mail.sent_at).exists()
 
 
 def for_browser(user: User, after: int | None) -> tuple[int, list[Item]]:

@@ -153,7 +153,7 @@ def answer_phase(workflow: Workflow, asked: list[Asked]) -> str:
     if not any(each.decision for each in asked):
         return ""
     said = [
-        answers.Answer(each.question, d.outcome, d.option, d.note, d.instead, d.by)
+        answers.Answer(each.question, d.outcome, d.option, d.note, d.instead, d.people)
         if (d := each.decision)
         else answers.Answer(each.question)
         for each in asked

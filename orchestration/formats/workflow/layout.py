@@ -57,10 +57,16 @@ def is_record(path: str, text: str) -> bool:
     return may_be_record(path) and ("/" in path or MARKER in text)
 
 
+def with_line_feeds(text: str) -> str:
+    """As in Markdown, a carriage return by itself ends a line too."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def within_limits(text: str) -> str:
     require_within("document", text)
-    require_within("record_lines", text.count("\n"))
-    require_within("phases", text.count("\n## "))
+    lines = with_line_feeds(text)
+    require_within("record_lines", lines.count("\n"))
+    require_within("phases", lines.count("\n## "))
     return text
 
 

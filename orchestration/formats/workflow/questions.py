@@ -24,6 +24,10 @@ class Question(NamedTuple):
     revision: str = ""  # the label that an approval binds to the text
     root: str = ""  # the one write root that it asks for; that too is a yes or a no
 
+    @property
+    def names_root(self) -> bool:
+        return bool(self.root or WRITE_ROOT.search(" ".join(self.row.cells)))
+
 
 def probably_answered(record: Record) -> bool:
     """Agents often write the approval into the phase that asked for it, and leave its questions there."""

@@ -217,7 +217,7 @@ class Record:
 
 def cleaned(text: str) -> str:
     """The same text, however it was saved."""
-    return unicodedata.normalize("NFC", "\n".join(markup.split_lines(text)))
+    return unicodedata.normalize("NFC", layout.with_line_feeds(text.removeprefix("\ufeff")))
 
 
 def known_heading(section: Section) -> str:
