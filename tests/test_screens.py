@@ -125,6 +125,37 @@ def test_a_failure_goes_to_the_writer_and_leaving_the_screen_out_does_not_end_it
     assert again.reason("screens") == "menu has no picture: it failed before, and has not been uploaded again"
 
 
+def test_an_agents_pass_does_not_let_the_writer_take_back_what_a_person_failed(agent, operator, judge):
+    agent.work(UI)
+    upload(agent, "cart", picture())
+    upload(agent, "menu", picture("Menu"))
+    give(operator, failing(2))
+    send(judge, lines(passing(1), passing(2)))
+    agent.run("screens", "--remove", "menu")
+    assert states(agent) == {"cart": "passed", "menu": "missing"}
+
+
+def test_a_passed_upload_may_be_shown_again_while_no_ui_file_changes(agent, operator):
+    agent.work(UI)
+    upload(agent, "cart", picture())
+    give(operator, passing(1))
+    default_storage.delete(lost := Picture.objects.get().file_name())
+    assert agent.submit(WORK).gate["screens"] == "fail"
+    upload(agent, "menu", picture())
+    assert states(agent) == {"menu": "reused"} and default_storage.exists(lost)
+    agent.run("screens", "--remove", "menu")
+    upload(agent, "cart", picture())
+    assert states(agent) == {"cart": "passed"}
+
+
+@pytest.mark.any_storage
+def test_a_document_that_is_built_is_taken_when_its_source_changes(connect, repo):
+    repo.commit({"src/list.in": plain_pdf(["Rice 1.20"])})
+    agent = connect(repo, conventions={"screens": {"setup": "cp src/list.in list.pdf", "documents": ["list.pdf"]}})
+    agent.work({"src/list.in": plain_pdf(["Rice 1.30"])})
+    assert states(agent) == {"list.pdf · page 1": "changed"}
+
+
 def test_an_agent_judges_with_whole_answers_only(agent, operator, judge, repo, tmp_path):
     agent.open_brief("title: Cart\nissue: See secret_function\nscreens:\n  criteria: Totals are readable\n")
     agent.submit(UI)

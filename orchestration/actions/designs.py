@@ -61,10 +61,8 @@ def propose(actor: Actor, project: Project, surface: str, batch: Batch, prompt: 
 
 def upload(actor: Actor, project: Project, content: bytes) -> Picture:
     """Pictures come before their round, so that a round never changes under the person who is looking at it."""
-    from orchestration.formats import pixels
-
     actor.require_role("offer a design", *BEYOND_REVIEW, within=project.pk)
-    picture = pictures.keep(pixels.decode(content))
+    picture = pictures.keep_upload(content)
     with writing():
         project.design_pictures.get_or_create(picture_id=picture.pk)
     return picture

@@ -1,5 +1,6 @@
 """Keeping pictures in the storage, once for each content."""
 
+import threading
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -7,12 +8,20 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from orchestration.models import Picture
+from orchestration.models import Picture, Run
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-UNUSED_FOR = timedelta(days=2)  # Longer than any run, which stores its pictures before the rows that name them.
+UNUSED_FOR = timedelta(minutes=10)  # A picture is stored before the row that names it.
+_one_upload = threading.Lock()  # A small file can hold a gigabyte of pixels.
+
+
+def keep_upload(content: bytes) -> Picture:
+    from orchestration.formats import pixels
+
+    with _one_upload:
+        return keep(pixels.decode(content))
 
 
 def keep(image: "Image", around: int = 0) -> Picture:
@@ -20,7 +29,8 @@ def keep(image: "Image", around: int = 0) -> Picture:
     from orchestration.formats import pixels
 
     picture = Picture(pixels.name_of(image), image.width, image.height, pixels.is_blank(image))
-    if not Picture.objects.filter(pk=picture.pk).update(used_at=timezone.now()):
+    known = Picture.objects.filter(pk=picture.pk).update(used_at=timezone.now())
+    if not known or not default_storage.exists(picture.file_name()):  # A restored row can outlive its file.
         for small, content in ((False, pixels.as_png(image)), (True, pixels.thumbnail(image, around))):
             _write(picture.file_name(thumbnail=small), content)
         Picture.objects.bulk_create([picture], ignore_conflicts=True)
@@ -36,9 +46,9 @@ def _write(name: str, content: bytes) -> None:
 
 def tidy() -> None:
     """Delete what only a removed project showed."""
-    unused = Picture.objects.filter(
-        shown=None, based=None, highlighted=None, designed=None, used_at__lt=timezone.now() - UNUSED_FOR
-    )
+    taking = Run.objects.filter(kind=Run.Kind.CAPTURE).exclude(lease_until=None).values_list("started_at", flat=True)
+    before = min([timezone.now(), *filter(None, taking)]) - UNUSED_FOR
+    unused = Picture.objects.filter(shown=None, based=None, highlighted=None, designed=None, used_at__lt=before)
     for picture in list(unused):
         if unused.filter(pk=picture.pk).delete()[0]:
             for small in (False, True):

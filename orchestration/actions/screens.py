@@ -20,15 +20,13 @@ from .settle import changing, require_open
 
 def upload(actor: Actor, cycle: Cycle, name: str, content: bytes) -> None:
     """For the present submission. It takes the place of an earlier upload of the same name."""
-    from orchestration.formats import pixels
-
     actor.require_role("upload a screenshot", "writer", "coordinator", within=cycle.project_id)
     name, seen = screen_name(name), cycle.submission
     require_open(cycle)
     if seen is None:
         raise Refused("A screenshot is of a submission. Submit the work first, or use `submit --screenshot FILE`.")
     require_within("screens", Shot.objects.filter(submission=seen, run=None).count() + 1)
-    picture = pictures.keep(pixels.decode(content))
+    picture = pictures.keep_upload(content)
     with changing(cycle) as cycle:
         if cycle.head != seen.commit:
             raise Refused("Another commit was submitted meanwhile. Take the screenshot of that one.", code="moved")

@@ -63,6 +63,7 @@ class VerdictsIn(Strict):
 
 def _screen(actor: Actor, entry: Entry) -> dict[str, Any]:
     shot, given = entry.shot, entry.verdict
+    withheld = actor.only_reviews and shot.problem  # An error page can show source and settings.
     return {
         "page": entry.page,
         "name": shot.name,
@@ -70,9 +71,9 @@ def _screen(actor: Actor, entry: Entry) -> dict[str, Any]:
         "needs_verdict": entry.pending,
         "source": entry.source,
         "criteria": entry.criteria,
-        "picture": shot.picture_id,
+        "picture": None if withheld else shot.picture_id,
         "base": shot.base_id,
-        "highlight": shot.highlight_id,
+        "highlight": None if withheld else shot.highlight_id,
         "changed_pixels": shot.changed,
         "verdict": given and vars(given) | {"verdict": "pass" if given.passed else "fail"},
         # These can quote the app's source and its output.

@@ -37,7 +37,9 @@ def decode(content: bytes) -> Image.Image:
             raise BadInput(f"A screenshot's sides are limited to {LONGEST_SIDE:,} pixels. Make it smaller.")
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            layer = image if image.mode == "RGBA" else image.convert("RGBA")
+            image = Image.new("RGB", image.size, "white")
+            image.paste(layer, mask=layer)
         image = image if image.mode == "RGB" else image.convert("RGB")
     except Image.DecompressionBombError:
         message = f"A screenshot is limited to {limit('pixels'):,} pixels ({setting_name('pixels')})"

@@ -136,11 +136,14 @@ class Sheet:
     @cached_property
     def same_change(self) -> set[int]:
         """The submissions whose uploads count: of this commit, or of one that it is a clean rebase of."""
+        return self._alike_in("identity")
+
+    def _alike_in(self, field: str) -> set[int]:
         found = set()
         for member in (self.cycle, *self.parts):
             alike = Q(commit=member.head)
-            if member.change:
-                alike |= Q(runs__kind=Run.Kind.INSPECT, runs__result__identity=member.change.identity)
+            if value := getattr(member.change, field, ""):
+                alike |= Q(runs__kind=Run.Kind.INSPECT, **{f"runs__result__{field}": value})
             found |= set(member.submissions.filter(alike).values_list("pk", flat=True)) if member.has_uploads else set()
         return found
 
@@ -153,18 +156,27 @@ class Sheet:
     def _not_uploaded(self) -> list[Shot]:
         """An upload that failed must be shown again, so that leaving it out is no way round the verdict."""
         last = {verdict.name: verdict for verdict in self._verdicts if verdict.uploaded}
-        failed = [name for name, verdict in last.items() if not verdict.passed and not self.cycle.whole_id]
+        standing = (self._standing(name, verdict.pixels, verdict.criteria) for name, verdict in last.items())
+        failed = [verdict.name for verdict in standing if verdict and not verdict.passed and not self.cycle.whole_id]
         wanted = dict.fromkeys(self.screens.uploads if self.asked else (), "it has not been uploaded for this commit")
         wanted |= dict.fromkeys(failed, "it failed before, and has not been uploaded again")
         there = {shot.name for shot in self.uploads}
         return [Shot(name=name, problem=problem) for name, problem in wanted.items() if name not in there]
 
     def _find_repeats(self, entries: list[Entry]) -> None:
-        """An upload shows nothing new if its pixels were there before, for other work or as another screen."""
+        """An upload shows nothing new if its pixels were there before, for other work or as another screen.
+
+        While no UI file has changed since it was last shown, a screen can only look the same.
+        """
         others = Shot.objects.filter(project=self.cycle.project_id, picture__in=[s.picture_id for s in self.uploads])
         others = others.exclude(submission__in=self.same_change).exclude(cycle=None)
-        rows = others.values_list("pk", "picture", "name", "cycle__key", "submission__commit")
-        seen = [(pk, pixels, f"{name} at {short(commit)} in cycle {key}") for pk, pixels, name, key, commit in rows]
+        rows = others.values_list("pk", "picture", "name", "cycle__key", "submission", "submission__commit")
+        same_ui, own = self._alike_in("ui_identity"), {(shot.name, shot.picture_id) for shot in self.uploads}
+        seen = [
+            (pk, pixels, f"{name} at {short(commit)} in cycle {key}")
+            for pk, pixels, name, key, submission, commit in rows
+            if submission not in same_ui or (name, pixels) not in own
+        ]
         seen += [(entry.shot.pk, entry.shot.picture_id, entry.shot.name) for entry in entries if entry.shot.picture_id]
         first = {pixels: name for _, pixels, name in sorted(seen, reverse=True)}
         for entry in entries:
@@ -190,10 +202,12 @@ class Sheet:
         return found
 
     def verdict_on(self, shot: Shot, own_criteria: str) -> ScreenVerdict | None:
+        judged = (shot.name, shot.judged) in self._by_picture
+        return self._standing(shot.name, shot.judged, self.criteria_digest(own_criteria)) if judged else None
+
+    def _standing(self, name: str, pixels: str, criteria: str) -> ScreenVerdict | None:
         """A person's last word, or else the agents': of each its newest, and a failure before a pass."""
-        given = self._by_picture.get((shot.name, shot.judged))
-        criteria = self.criteria_digest(own_criteria) if given else ""
-        given = [verdict for verdict in given or () if verdict.criteria == criteria]
+        given = [verdict for verdict in self._by_picture[name, pixels] if verdict.criteria == criteria]
         if by_people := [verdict for verdict in given if not verdict.by_agent]:
             return by_people[-1]
         newest = {verdict.token_id: verdict for verdict in given}.values()

@@ -38,6 +38,7 @@ class Change(BaseModel):
     checks: list[int] = []  # which of the brief's checks apply
     needs_screens: bool = False
     ui_paths: list[str] = []  # the first of the files that make it so
+    ui_identity: str = ""  # Equal for two submissions that leave all those files the same. Empty if there are none.
 
 
 @dataclass(frozen=True)

@@ -118,10 +118,11 @@ class Inspection:
 
     def _judge_screens(self, files: list[FileChange], change: Change) -> None:
         brief, usual = self.brief, self.brief.project_screens
-        # Screens with no UI paths beside them are for every change.
-        paths = brief.ui or (ANYWHERE if usual.pages or usual.uploads else [])
+        # Screens with no UI paths beside them are for every change. So are documents that a set-up builds.
+        paths = brief.ui or (ANYWHERE if usual.pages or usual.uploads or (usual.documents and usual.setup) else [])
         globs = Globs([*paths, *brief.all_screens().documents])
-        change.ui_paths = [file.path for file in files if globs.covers(file.path)][:FIRST_PATHS]
+        shown = {file.path: file.version for file in files if globs.covers(file.path)}
+        change.ui_paths, change.ui_identity = list(shown)[:FIRST_PATHS], digest(shown) if shown else ""
         change.needs_screens = bool(change.ui_paths) or (brief.screens.named and not self.cycle.whole_id)
 
     def _judge_axes(self, files: list[FileChange], change: Change) -> None:
