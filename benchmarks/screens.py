@@ -33,9 +33,11 @@ for await (const line of createInterface({ input: process.stdin })) {
 """
 # Usable: the thumbnails in view are drawn, and the script that opens a screen has run.
 STOPWATCH = """
-const inView = (image) => image.getBoundingClientRect().top < innerHeight;
+const inView = (tile) => tile.getBoundingClientRect().top < innerHeight;
 const look = () => {
-  const shown = [...document.querySelectorAll("#screens .thumbs img")].filter(inView);
+  const shown = [...document.querySelectorAll("#screens li")].filter(inView).flatMap((tile) => [
+    ...tile.querySelectorAll("img"),
+  ]);
   const drawn = shown.length && shown.every((image) => image.naturalWidth);
   if (drawn && document.getElementById("panes")?.style.length) window.usable = performance.now();
   else requestAnimationFrame(look);
