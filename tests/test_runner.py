@@ -177,6 +177,29 @@ def test_disjoint_workstreams_run_at_the_same_time(agent, operator, machine, tmp
     assert [request["cycle"] for request in operator.queue("accept")] == ["1"]
 
 
+def test_a_merge_that_is_left_half_done_is_not_committed_and_the_writer_is_told_why(operator, machine, cycle):
+    machine.repo.git("switch", "-c", "other"), machine.repo.commit({"src/new.py": "x = 2\n"})
+    machine.repo.git("switch", "main")
+    git = "git -c user.name=w -c user.email=w@example.org"
+    conflicted = {"write": GOOD, "run": [f"git add . && {git} commit -m Mine && {git} merge other"]}
+    assert machine.run(writer=[conflicted, {"write": {"src/new.py": "x = 3\n"}}]).code == 0
+    assert [run["ending"] for run in runs(operator)] == ["malformed", "delivered"]
+    assert "conflict markers in src/new.py" in machine.given("writer", 2)["prompt"]
+    assert machine.repo.git("show", f"{Submission.objects.get().commit}:src/new.py") == "x = 3"
+    allowed = [word.removeprefix("Bash(").removesuffix("*)") for word in machine.given("writer")["arguments"]]
+    assert "cyclegate ask " in allowed and not any(map("cyclegate manage shell".startswith, allowed))
+
+
+def test_a_repair_goes_on_from_the_submission_or_not_at_all(agent, operator, repo, machine):
+    laptop = Machine(repo.clone(repo.path.parent / "laptop/shop"), machine.token)
+    agent.work(BROKEN | {"src/kept.py": "k = 1\n"})
+    repo.git("switch", "main"), repo.git("branch", "-D", "cycle/1")
+    assert "is not in this repository" in laptop.run(writer=[{"write": GOOD}]).out
+    operator.api("POST", "cycles/1/agents")
+    assert machine.run(writer=[{"write": GOOD}]).code == 0
+    assert machine.worktree().read("src/kept.py") == "k = 1\n"
+
+
 def test_a_branch_that_someone_has_checked_out_is_left_alone(agent, operator, machine):
     agent.open()
     done = machine.run(writer=[{"write": GOOD}])

@@ -13,25 +13,8 @@ from orchestration.models import Notice, Runner, Task, Token
 from orchestration.rules.errors import Problem
 
 from .support.inline import Agent
-from .support.runner import GOOD, activity, runs
+from .support.runner import GOOD, URL, Played, activity, runs
 from .support.stories import judge, report, role
-
-URL = "http://127.0.0.1:8470"
-
-
-class Played:
-    def __init__(self, token, **options):
-        self.api, self.holding = Api(URL, token), []
-        agents = {job: [{"name": "claude"}] for job in ("writer", "reviewer")}
-        self.id = self.api.call("sign_on", machine="laptop", agents=agents, retry_seconds=0, **options)["id"]
-
-    def claim(self, **more):
-        run = self.api.call("claim_work", id=self.id, holding=self.holding, **more)["run"]
-        self.holding += [run["id"]] if run else []
-        return run
-
-    def report(self, run, **said):
-        return self.api.call("report_run", id=run["id"], **said)
 
 
 @pytest.fixture
@@ -60,7 +43,9 @@ def test_it_takes_only_approved_work_that_nobody_has_begun(agent, operator, toke
     assert first["cycle"] == free and "command" not in first
     assert runner.claim(branches=[f"cycle/{branched}"]) is None, (overlapping, stacked)
     operator.decide("plan")
-    assert agent.run("runner", "start", "1").code == 0
+    assert "no person has had a say" in agent.run("runner", "start", "1").err
+    assert agent.run("runner", "start", branched).code == 0
+    operator.api("POST", "cycles/1/agents")
     assert [runner.claim()["cycle"] for _ in range(3)] == ["1", "2", branched]
 
 

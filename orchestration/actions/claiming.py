@@ -3,18 +3,18 @@
 from collections.abc import Collection, Iterator
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orchestration.models import AgentRun, Assignment, Cycle, Decision, Dispatch, Overlap, Runner
 from orchestration.queries import access
 from orchestration.queries.gate import verdict_for
-from orchestration.queries.runner import open_requests, policy
+from orchestration.queries.runner import a_person_had_a_say, open_requests, policy
 from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
 from orchestration.rules.failures import TRANSPORT
 from orchestration.rules.limits import limit, setting_name
-from orchestration.rules.roles import AGENT, CYCLEGATE, Actor
+from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn, waits_on_others
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count
@@ -63,12 +63,11 @@ class Claim:
 
     def _approved_and_untouched(self) -> QuerySet[Cycle]:
         """An agent that opens a small cycle means to do it itself, so a person must have had a say."""
-        approved = Decision.objects.filter(request__cycle=OuterRef("pk"), request__kind=kinds.PLAN, outcome="approve")
         # Task packages are sent out by their controller.
         found = self._cycles().filter(whole=None, assignment=None, submission=None, has_packages=False)
         found = found.exclude(revisions__dispatches__role="writer").exclude(workstreams__submission__isnull=False)
         found = found.exclude(workstreams__revisions__dispatches__role="writer")
-        found = found.filter(Exists(approved) | ~Q(opened_by__endswith=AGENT))
+        found = found.filter(a_person_had_a_say())
         return found if self.runner.offers("writer") else found.none()
 
     def _is_free(self, cycle: Cycle, job: str) -> bool:
@@ -113,8 +112,9 @@ class Claim:
         # Repairs go back to the same agent.
         offers.sort(key=lambda offer: last is None or offer.name != last.agent)
         only = repair_focus(verdict) if job == "writer" else ""
-        if job != "writer" and last and last.ending == "malformed":
-            only = f"give a verdict that can be used. The last could not be: {last.note}"
+        if last and last.ending == "malformed":
+            wanted = "finish the work, in a form" if job == "writer" else "give a verdict"
+            only = ", and ".join(filter(None, (only, f"{wanted} that can be used. The last could not be: {last.note}")))
         return dispatching.send_to_runner(self.actor, cycle, job, verdict, offers, only, overruled_by)
 
 

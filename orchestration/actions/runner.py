@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from orchestration.models import AgentRun, Assignment, Cycle, Project, Request, Runner, Token
 from orchestration.queries import access
-from orchestration.queries.runner import family, policy
+from orchestration.queries.runner import a_person_had_a_say, family, policy
 from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
@@ -100,6 +100,12 @@ def start(actor: Actor, cycle: Cycle) -> None:
     """Hand a cycle to the runners. A person also lifts whatever stopped it, for one more dispatch."""
     actor.require_role("hand a cycle to the runner", "coordinator", within=cycle.project_id)
     with changing(cycle) as cycle:
+        allowed = Cycle.objects.filter(a_person_had_a_say() | Q(assignment__isnull=False), pk=cycle.root.pk)
+        if not actor.is_person and not allowed.exists():
+            raise Refused(
+                f"An agent opened cycle {cycle.root.key}, and no person has had a say. "
+                "Ask the operator to press “Hand to the runner” on its page."
+            )
         _hand_over(actor, cycle.root)
         held = Assignment.objects.filter(family(cycle)).exclude(halted="", stuck="").select_related("cycle__project")
         for assignment in held:

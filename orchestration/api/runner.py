@@ -109,7 +109,7 @@ def set_budget(request: Call, data: Budget, project: str = "") -> Any:
 
 @router.post("/cycles/{id}/agents", response=Document)
 def start_agents(request: Call, id: str, project: str = "") -> Any:
-    """Hand a cycle to the runners. Only a person can start again what was stopped."""
+    """Hand a cycle to the runners. It takes a person for what was stopped, and for what no person approved."""
     cycle = access.cycle(request.auth, id, project)
     runner.start(request.auth, cycle)
     return describe_runners(cycle.project)

@@ -13,6 +13,7 @@ from orchestration.git.workspace import Workspace
 from orchestration.rules.conventions import inner_path, parse
 from orchestration.rules.errors import BadInput, GitFailed, Refused
 from orchestration.rules.inbox import Triage
+from orchestration.rules.words import some
 
 from . import screens
 from .agent_process import Reporter
@@ -56,6 +57,7 @@ class Writing(Job):
             with suppress(GitFailed):  # Without an origin or a network, what is here will do.
                 self.repository.run("fetch", "--quiet", "origin", env={"GIT_TERMINAL_PROMPT": "0"}, seconds=20)
             if not (self.directory / ".git").exists():
+                self._keep_what_was_submitted()
                 check_out(self.runner_api, self.repository, cycle, "")
         if Workspace(self.directory).common_dir != self.repository.common_dir:
             raise Refused(f"{self.directory} belongs to another repository. Move it away.")
@@ -68,6 +70,17 @@ class Writing(Job):
             logs=self._failed_logs(),
         )
 
+    def _keep_what_was_submitted(self) -> None:
+        """A new branch would start at the target, and the repair would take the place of the work."""
+        branch, head = self.cycle["branch"], self.cycle["head"]
+        if not head or any(self.repository.commit_id(f"refs/{at}/{branch}") for at in ("heads", "remotes/origin")):
+            return
+        if not self.repository.commit_id(head):
+            raise Refused(
+                f"The last submission, {head[:7]}, is not in this repository. Push {branch} from where it is."
+            )
+        self.repository.run("branch", branch, head)
+
     def _failed_logs(self) -> list[str]:
         """A workstream may pass alone and fail in the merge."""
         keys = filter(None, (self.cycle["id"], self.cycle["whole"]))
@@ -79,9 +92,11 @@ class Writing(Job):
         key, branch, here = self.cycle["id"], self.cycle["branch"], Workspace(self.directory)
         if here.current_branch() != branch:
             raise BadInput(f"It left its worktree off the branch {branch}, so nothing was submitted.")
-        commit = here.commit_all(self.cycle["title"])
         if self.reporter.orders["asking"]:
             return "asked"
+        if unresolved := here.unresolved():
+            raise BadInput(f"It left conflict markers in {some(unresolved)}, so nothing was committed or submitted.")
+        commit = here.commit_all(self.cycle["title"])
         try:
             text, data = runner_prompts.last_object(answer)
             claims = parse(runner_prompts.Claims, data or {})

@@ -18,7 +18,12 @@ JOBS = ("writer", "reviewer", "visual_judge", "inbox")
 WITHOUT_TOOLS = ("visual_judge", "inbox")  # The runner brings them all that they need, and takes their answer.
 PASSED_ON = ("CYCLEGATE_URL", "CYCLEGATE_TOKEN", "CYCLEGATE_JOB")
 PERMISSION_TOOL = "mcp__cyclegate__permission_prompt"
-OWN_COMMANDS = ("cyclegate", "git add", "git commit", "git merge", "git restore", "git rm", "git mv")
+# By name, since `cyclegate manage` runs any code, and with the server's own rights.
+OWN_COMMANDS = {
+    "cyclegate": "status wait brief issue rows diff log findings submit rerun ask exception escalate requests screens "
+    "upload guide self-check check record design",
+    "git": "add commit merge restore rm mv",
+}
 
 
 def _words(value: Any) -> Any:
@@ -90,7 +95,7 @@ def _claude(place: Place) -> list[str]:
     words += ["--mcp-config", json.dumps({"mcpServers": {"cyclegate": server}}), "--allowedTools", "mcp__cyclegate"]
     if place.job == "reviewer":
         return [*words, "--tools", "Read,Grep", "--permission-mode", "dontAsk"]
-    allowed = [f"Bash({command} *)" for command in OWN_COMMANDS]
+    allowed = [f"Bash({program} {name} *)" for program, names in OWN_COMMANDS.items() for name in names.split()]
     return [*words, *allowed, "--permission-mode", "acceptEdits", "--permission-prompt-tool", PERMISSION_TOOL]
 
 

@@ -136,6 +136,11 @@ class Workspace(Repo):
         name, email = (self.text("config", f"user.{key}", ok=(0, 1)) for key in ("name", "email"))
         return Author(name or CYCLEGATE.name, email or CYCLEGATE.email)
 
+    def unresolved(self) -> list[str]:
+        """The files of a merge that still hold its markers. One that was only never added is resolved."""
+        unmerged = map(os.fsdecode, split0(self.run("diff", "--name-only", "--diff-filter=U", "-z").stdout))
+        return [name for name in unmerged if self.run("grep", "-lE", "^(<{7}|>{7}) ", "--", name, ok=(0, 1)).stdout]
+
     def commit_all(self, message: str) -> str:
         """Commit whatever is uncommitted, which also concludes a merge. Gives HEAD."""
         if self.uncommitted() or self.commit_id("MERGE_HEAD"):

@@ -3,11 +3,12 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
-from orchestration.models import AgentRun, Assignment, Cycle, Project, Request, Runner, RunnerPolicy
+from orchestration.models import AgentRun, Assignment, Cycle, Decision, Project, Request, Runner, RunnerPolicy
+from orchestration.rules import kinds
 from orchestration.rules.errors import Refused
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import AGENT, Actor
 from orchestration.rules.runner import Spend
 
 
@@ -18,6 +19,12 @@ def policy(project: Project) -> RunnerPolicy:
 def family(cycle: Cycle) -> Q:
     """Rows of a cycle, and of its workstreams."""
     return Q(cycle__in=Cycle.objects.filter(Q(pk=cycle.pk) | Q(whole=cycle)))
+
+
+def a_person_had_a_say() -> Q:
+    """Cycles whose text may go to an agent on someone's machine."""
+    approved = Decision.objects.filter(request__cycle=OuterRef("pk"), request__kind=kinds.PLAN, outcome="approve")
+    return Q(Exists(approved)) | ~Q(opened_by__endswith=AGENT)
 
 
 def spent(runs: QuerySet[AgentRun]) -> Spend:

@@ -8,11 +8,13 @@ from unittest import mock
 
 import tomlkit
 
+from orchestration.client.api import Api
 from orchestration.rules.contract import AXES
 
 from .inline import cli
 from .repos import Repository
 
+URL = "http://127.0.0.1:8470"
 PROGRAM = Path(__file__).with_name("scripted_agent.py")
 APPROVES = {"say": "It holds.", "json": {"approve": True, "confirms": list(AXES)}}
 GOOD, BROKEN = {"src/new.py": "x = 1\n"}, {"src/new.py": "x = BROKEN\n"}
@@ -49,6 +51,21 @@ class Machine:
 
     def worktree(self, cycle="1"):
         return Repository(self.repo.path.with_name("shop-cycles") / cycle)
+
+
+class Played:
+    def __init__(self, token, **options):
+        self.api, self.holding = Api(URL, token), []
+        agents = {job: [{"name": "claude"}] for job in ("writer", "reviewer")}
+        self.id = self.api.call("sign_on", machine="laptop", agents=agents, retry_seconds=0, **options)["id"]
+
+    def claim(self, **more):
+        run = self.api.call("claim_work", id=self.id, holding=self.holding, **more)["run"]
+        self.holding += [run["id"]] if run else []
+        return run
+
+    def report(self, run, **said):
+        return self.api.call("report_run", id=run["id"], **said)
 
 
 def runs(operator):
