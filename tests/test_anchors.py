@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from orchestration.models import Run
+from orchestration.models import Run, Submission
 from orchestration.rules.anchor_proof import why_not_red
 from orchestration.rules.facts import RunFacts
 
+from .support.needs import program
 from .support.workstreams import writers
 
 PROBE = "sh tests/retry.sh"
@@ -37,7 +38,7 @@ def test_an_anchor_whose_test_already_passes_at_the_base_is_not_proven(agent, op
     result = agent.submit(RETRY | {"tests/retry.sh": "test -f src/app.py\n"})
     assert (result.code, result.gate["verify"], result.gate["anchors"]) == (1, "pass", "fail")
     assert "already passes at the base" in result.reason("anchors")
-    assert operator.queue() == []
+    assert operator.queue() == [] and agent.run("insights", "--json").json["total"]["done_true_rate"] == 0
 
 
 def test_a_probe_runs_once_it_is_approved_and_at_the_base_only_once_it_passes(agent, operator, worker):
@@ -77,7 +78,7 @@ def test_a_failure_that_is_not_the_tests_own_is_no_red(agent, operator, command,
     ],
 )
 def test_a_run_that_gave_no_answer_is_no_red(run):
-    assert why_not_red(run)
+    assert why_not_red(run, RunFacts("done", 0))
 
 
 @pytest.mark.any_storage
@@ -88,6 +89,25 @@ def test_a_test_that_cannot_import_the_new_code_is_red(agent, operator, settings
     )
     test = "import src.retry\ndef test_it(): assert src.retry.retries\n"
     assert agent.submit(RETRY | {"tests/test_retry.py": test}).gate["anchors"] == "pass"
+
+
+@pytest.mark.any_storage
+def test_a_pytest_that_cannot_even_start_at_the_base_is_no_red(agent, operator, settings):
+    settings.SANDBOX = "off"
+    anchored(agent, operator, f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -p plugin tests")
+    result = agent.submit({"plugin.py": "", "tests/test_retry.py": "def test_nothing(): pass\n"})
+    assert result.gate["anchors"] == "unknown" and "pytest did not get as far as its tests" in result.reason("anchors")
+    assert Submission.objects.get().score is None
+    operator.waive("1", "anchors")
+    assert Submission.objects.get().score is None, "A waiver does not make “done” true."
+
+
+def test_a_target_that_the_base_s_makefile_lacks_is_no_red(agent, operator, repo):
+    program("make")
+    repo.commit({"Makefile": "all:\n\ttrue\n"})
+    anchored(agent, operator, "make -s probe")
+    result = agent.submit({"Makefile": "all:\n\ttrue\nprobe: all\n\ttrue\n"})
+    assert "what it runs from Makefile is new" in result.reason("anchors")
 
 
 def test_named_files_are_laid_over_and_a_probe_in_prose_is_never_run(agent, operator, repo):

@@ -65,7 +65,9 @@ def _proof(anchor: Anchor, check: CheckFacts, green: Run, facts: Facts, *, lande
     if facts.stale and standing.through and not landed:
         standing = replace(standing, status=Status.STALE, reason=f"the {facts.stale} changed since this was checked")
     red = check.run.on_target if check.run else None
-    return Proof(anchor, standing, None, green, green.on_target, bool(red and not why_not_red(red)))
+    return Proof(
+        anchor, standing, None, green, green.on_target, bool(red and check.run and not why_not_red(red, check.run))
+    )
 
 
 def _as_item(anchor: Anchor, facts: Facts) -> Requirement:

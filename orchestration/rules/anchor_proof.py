@@ -41,7 +41,7 @@ def _judge_red(name: str, green: RunFacts, facts: Facts) -> Requirement:
     if red.state == "done" and not red.failed_step:
         action = "write a test that fails without the change"
         return Requirement("", Status.FAIL, f"not proven: {name} already passes at the base", WRITER, action, (), True)
-    if doubt := why_not_red(red):
+    if doubt := why_not_red(red, green):
         action = "make the test itself fail at the base" if red.state == "done" else rerun(facts)
         reason = f"not proven: {name} passes, but at the base {doubt}, which is no red; `cyclegate log {facts.cycle}`"
         return Requirement("", Status.UNKNOWN, reason, WRITER, action, waivable=True)
@@ -49,7 +49,7 @@ def _judge_red(name: str, green: RunFacts, facts: Facts) -> Requirement:
     return Requirement("", Status.PASS, f"{name} exits {red.exit_code} at the base and 0 with the change{flaky}")
 
 
-def why_not_red(run: RunFacts) -> str:
+def why_not_red(run: RunFacts, green: RunFacts) -> str:
     """Why a run that did not pass still does not show that the test fails."""
     if run.state != "done":
         return unfinished("it", run)
@@ -59,4 +59,7 @@ def why_not_red(run: RunFacts) -> str:
         return f"a command {NO_ANSWER[run.exit_code]} (exit {run.exit_code})"
     if run.tests and run.tests.get("failed") == 0:
         return "no test failed" if run.tests["ran"] else "no test ran"
+    # It counts even a test that cannot be imported. Without a count it, a plugin or a conftest.py failed to load.
+    if not run.tests and "pytest" in (green.tests or {}).get("source", "") and (run.exit_code or 0) < 128:
+        return "pytest did not get as far as its tests"
     return ""

@@ -2,19 +2,23 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field, field_validator, model_validator
 
-from .change import is_test
+from . import protected
+from .change import FileChange, is_test
 from .checklist import Item
 from .conventions import Check, Strict, as_patterns, clean_command, overridden
 from .errors import BadInput
 from .globs import Globs
 from .limits import require_within
+from .shell import invocations
 
 # What tests need beside themselves. Without it they would fail at the base for the wrong reason.
 SUPPORT = re.compile(r"(?:^|/)(?:conftest\.py$|(?:fixtures|__fixtures__|__mocks__|__snapshots__|e2e|specs)/)")
+RULE = re.compile(r"(?m)^@?([^\s#:][^\n#:]*+):(?!=)")  # what a line of a Makefile or a justfile makes
 
 
 class Anchor(Strict):
@@ -81,6 +85,20 @@ class Probe(Check):
         named = super().judges()
         own = self.anchor.test_files([entry for entry in named if "*" not in entry])
         return [entry for entry in named if entry not in own]
+
+    def lacking(self, files: list[FileChange], read: Callable[[str], bytes]) -> list[str]:
+        """Those that bring what the command starts. Without that, it would exit as a failing test does."""
+        scripts = [entry for entry in self.judges() if "*" not in entry and "#" not in entry]
+        entries = [entry for entry in self.judges() if "#scripts." in entry]
+        found = protected.violations([file for file in files if file.status == "A"], scripts, read)
+        found += protected.violations(files, entries, read)
+        goals = {word for _, words in invocations(self.verify) if words[0] in ("make", "just") for word in words[1:]}
+
+        def defined(blob: str) -> set[str]:
+            return goals.intersection(" ".join(RULE.findall(read(blob).decode(errors="replace"))).split())
+
+        edited = (file for file in files if goals and file.status == "M" and file.path in scripts)
+        return [each.path for each in found] + [f.path for f in edited if defined(f.new_blob) - defined(f.old_blob)]
 
 
 def named(anchors: list[Anchor], workstreams: list[str]) -> list[Anchor]:

@@ -13,7 +13,8 @@ from .outcomes import is_judged
 from .requirement import Status
 from .verdict import Verdict
 
-PROVABLE = ("change", "boundary", "protected", "drift", "verify")
+PROVABLE = ("change", "boundary", "protected", "drift", "verify", "anchors")
+COMMANDS = ("verify", "anchors")  # A waiver of these stands for evidence that never came.
 GROUPINGS = {"both": ("agent", "model"), "agent": ("agent",), "model": ("model",)}
 WEEKS = 12
 Z = 1.96
@@ -23,7 +24,8 @@ def score(facts: Facts, verdict: Verdict) -> dict[str, Any] | None:
     """What the worker first found of a submission. None while that is not known, since unknown is not a pass."""
     found = [r for r in verdict.requirements if r.key in PROVABLE]
     faults = [r.key for r in found if r.status == Status.FAIL]
-    if facts.stale or not is_judged(verdict) or not (faults or all(r.through for r in found)):
+    proven = all(r.status == Status.PASS if r.key in COMMANDS else r.through for r in found)
+    if facts.stale or not is_judged(verdict) or not (faults or proven):
         return None
     return {"faults": faults, "admitted": any(check.claimed for check in facts.checks)}
 

@@ -6,7 +6,6 @@ from typing import Any
 from orchestration.git.anchors import overlay
 from orchestration.git.compare import raw_changes
 from orchestration.models import Run
-from orchestration.rules import protected
 from orchestration.rules.errors import Refused
 from orchestration.rules.words import some
 
@@ -18,12 +17,7 @@ def at_base(run: Run, scratch: Path) -> tuple[str, dict[str, Any]]:
     probe, store = run.revision.brief.probes()[run.position], run.project.store
     files = raw_changes(store, run.commit, run.basis["merged"])
     tests = set(probe.anchor.test_files([file.path for file in files.values()]))
-    rest = [file for file in files.values() if file.path not in tests]
-    # An interpreter that lacks its script, or npm its entry, exits as a failing test would.
-    scripts = [entry for entry in probe.judges() if "*" not in entry and "#" not in entry]
-    entries = [entry for entry in probe.judges() if "#scripts." in entry]
-    missing = protected.violations([file for file in rest if file.status == "A"], scripts, store.blob)
-    if lacking := [found.path for found in (*missing, *protected.violations(rest, entries, store.blob))]:
+    if lacking := probe.lacking([file for file in files.values() if file.path not in tests], store.blob):
         raise Refused(
             f"what it runs from {some(lacking)} is new. Put that among the tests, or name it in the anchor's `tests`"
         )
