@@ -9,6 +9,7 @@ from orchestration.client import hook
 
 from .support.inline import Agent
 from .support.repos import Repository
+from .support.runner import Played
 from .support.screens import picture, upload
 from .support.server import free_port
 from .support.stories import WORK, role
@@ -169,6 +170,20 @@ def test_stop_sends_the_writer_back_while_the_failure_is_its_own(agent, operator
     assert not stop(agent, again=True).out, "It is the operator's turn."
     repo.commit({"src/more.py": "y = 1\n"})
     assert "is what was submitted" in sent_back(agent)
+
+
+def test_stop_leaves_a_runner_s_writer_to_the_runner(agent, operator, repo):
+    agent.work(BROKEN)
+    operator.api("POST", "cycles/1/agents")
+    assert not stop(Agent(repo, Played(operator.token("shop", "runner")).claim()["token"])).out
+
+
+def test_stop_sees_ui_edits_in_a_clone_that_is_behind_the_target(connect, repo, tmp_path):
+    token, clone = connect(repo, ui=["src/**/*.html"]).token, repo.clone(tmp_path / "laptop")
+    repo.commit({"README.md": "Newer.\n"})
+    (writer := Agent(clone, token)).open()
+    clone.commit({"src/cart.html": "<p>Cart</p>\n"})
+    assert "src/cart.html" in sent_back(writer)
 
 
 def test_stop_never_loops(agent, repo):

@@ -92,6 +92,17 @@ def test_undoing_keeps_what_was_added_since(agent, repo):
     assert "guard.sh" in repo.read(".claude/settings.json") and "cyclegate" not in repo.read(".claude/settings.json")
 
 
+def test_a_server_that_the_user_starts_their_own_way_and_text_after_a_lost_marker_stay(agent, repo):
+    own = json.dumps({"mcpServers": {"cyclegate": {"command": "uvx", "args": ["cyclegate", "mcp"]}}})
+    hooks = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "DEBUG=1 /opt/cyclegate hook"}]}]}}
+    theirs = {".mcp.json": own, ".claude/settings.json": json.dumps(hooks)}
+    repo.commit(theirs | {"AGENTS.md": "<!-- cyclegate init: begin -->\nUse tabs.\n"})
+    assert agent.run("init").code == agent.run("init").code == 0
+    assert repo.read(".mcp.json") == own and "Use tabs." in repo.read("AGENTS.md")
+    assert json.loads(repo.read(".claude/settings.json"))["hooks"]["Stop"] == hooks["hooks"]["Stop"]
+    assert agent.run("init", "--undo").code == 0 and not repo.git("status", "--porcelain")
+
+
 def test_a_file_that_cannot_be_merged_stops_it_before_the_code_is_spent(newcomer, code, repo, tmp_path):
     for name, text in ((".mcp.json", "{,}"), (".claude/settings.json", '{"hooks": []}'), (".codex/config.toml", "[")):
         repo.write({name: text})

@@ -50,7 +50,7 @@ def before_stop(actor: Actor, branch: str, tip: str, paths: Sequence[str] | None
         return {}
     cycle = cycles[0]
     ui, last = cycle.project.conventions.ui, cycle.submission
-    if "writer" not in actor.roles:
+    if "writer" not in actor.roles or actor.for_one_job:  # A runner submits for its writer, and sends it back itself.
         return {"cycle": cycle.key}
     if paths is not None:
         unseen = list(filter(Globs(ui).covers, (path for path in paths if path not in cycle.already_dirty)))

@@ -15,7 +15,7 @@ from pathlib import Path
 import anyio
 from mcp import Client, StdioServerParameters
 
-from orchestration.formats.client_files import NAME
+from orchestration.formats.client_files import NAME, is_their_own
 from orchestration.formats.hook_events import HOOK_SECONDS
 from orchestration.formats.text import visible_line
 from orchestration.git.repo import require_recent_git, split0
@@ -101,10 +101,15 @@ class Doctor:
     def client(self, client: str) -> str:
         config = files_of(client, NAME)[0].path
         text = present_text(self.top, config).removeprefix("\ufeff")
-        if files_of(client, NAME)[0].applied(text, False) == text:
+        servers = {}
+        if NAME in text:
+            files_of(client, NAME)[0].applied(text, True)  # It says why a file cannot be read.
+            data = json.loads(text) if client == "claude" else tomllib.loads(text)
+            servers = data.get("mcpServers" if client == "claude" else "mcp_servers", {})
+        if NAME not in servers:
             raise Doubt(f"not set up. Run `cyclegate init --client {client}` if you use it.")
-        servers = json.loads(text)["mcpServers"] if client == "claude" else tomllib.loads(text)["mcp_servers"]
-        command = self.commands[client] = str(servers.get(NAME, {}).get("command", program()))
+        ours = {} if is_their_own(servers[NAME]) else servers[NAME]
+        command = self.commands[client] = str(ours.get("command", program()))
         texts = [(file, present_text(self.top, file.path)) for file in files_of(client, command)]
         if behind := [file.path for file, text in texts if file.applied(text, True) != text]:
             raise Problem(f"missing or out of date: {some(behind, 5)}. {INIT}")

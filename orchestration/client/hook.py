@@ -135,7 +135,13 @@ def _changed(top: str, since: str) -> list[str]:
         git = ["git", "--no-optional-locks", "-C", top, *command]
         return run(git, capture_output=True, timeout=5).stdout.split(b"\0")[:-1]
 
-    found = names("diff", "--name-only", "--no-renames", "-z", "--merge-base", since, "--")
+    listing = ("--name-only", "--no-renames", "-z")
+    if names("ls-tree", "-z", since):
+        found = names("diff", *listing, "--merge-base", since, "--")
+    else:  # This clone is behind, so its own work is what it has not pushed.
+        found = names("diff", *listing, "HEAD", "--") + names(
+            "log", *listing, "--format=", "HEAD", "--not", "--remotes"
+        )
     found += names("ls-files", "--others", "--exclude-standard", "-z")
     return [name.decode(errors="backslashreplace") for name in found[:10_000]]
 

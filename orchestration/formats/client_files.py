@@ -19,8 +19,9 @@ from .hook_events import EDITORS, HOOK_SECONDS, PATCHER
 NAME = "cyclegate"
 MARK = "Written by `cyclegate init`. Remove this line to keep your own edits."
 BEGIN, END = "<!-- cyclegate init: begin -->", "<!-- cyclegate init: end -->"
-BLOCK = re.compile(f"{BEGIN}.*?{END}\n?", re.DOTALL)
-OUR_HOOK = re.compile(r"(^|/)cyclegate'? hook$")
+BLOCK = re.compile(f"{BEGIN}(?:(?!{BEGIN}).)*?{END}\n?", re.DOTALL)
+OUR_HOOK = re.compile(r"(?:cyclegate|/\S*/cyclegate|'/[^']*/cyclegate') hook")
+THEIR_WAY = re.compile(r"\bcyclegate['\"]? hook\b")  # through a launcher, or with variables
 Table = MutableMapping[str, Any]
 
 
@@ -152,10 +153,14 @@ def _json(change: Callable[[Table, bool], None]) -> Callable[[str, bool], str]:
     return changed
 
 
+def is_their_own(server: Table) -> bool:
+    return "url" in server or server.get("command", NAME).rpartition("/")[2] != NAME
+
+
 def _server(data: Table, key: str, ours: dict[str, Any], wanted: bool) -> None:
-    """What the user has tuned stays, and so does a server of our name that they reach over HTTP."""
+    """What the user has tuned stays, and so does a server of our name that they start or reach their own way."""
     servers = data.get(key, {})
-    if "url" in servers.get(NAME, {}):
+    if is_their_own(servers.get(NAME, {})):
         return
     if not wanted:
         if servers.pop(NAME, None) is not None:
@@ -174,8 +179,9 @@ def _hooks(data: Table, program: str, editors: str, wanted: bool) -> None:
     for event, matcher in (("PreToolUse", {"matcher": editors}), ("Stop", {})):
         groups, found = events.setdefault(event, []), False
         for group in list(groups):
-            for hook in [each for each in group.get("hooks", []) if OUR_HOOK.search(each.get("command", ""))]:
-                hook["command"], found = command, True
+            found |= any(THEIR_WAY.search(each.get("command", "")) for each in group.get("hooks", []))
+            for hook in [each for each in group.get("hooks", []) if OUR_HOOK.fullmatch(each.get("command", ""))]:
+                hook["command"] = command
                 if not wanted:
                     group["hooks"].remove(hook)
                     if not group["hooks"]:
