@@ -1,6 +1,7 @@
 """Isolation `full`: a run has a network of its own, and only what is allowed leads out of it."""
 
 import asyncio
+import socket
 from urllib.parse import urlsplit
 
 import pytest
@@ -69,6 +70,36 @@ def test_the_servers_own_proxy_is_used_for_the_way_out(isolation, connect, repo,
     monkeypatch.setenv("http_proxy", url)
     assert connect(repo, verify=through_the_proxy("http://localhost:1/x")).work(WORK).gate["verify"] == "pass"
     assert asked[-1] == "http://localhost:1/x"
+
+
+def test_no_request_reaches_the_servers_own_proxy_unchecked(monkeypatch, settings):
+    asked = []
+
+    class Upstream(Handler):
+        protocol_version = "HTTP/1.1"
+
+        def do_CONNECT(self):
+            asked.append(self.path)
+            self.answer(200 if self.path == "localhost:2" else 503)
+
+        do_GET = do_CONNECT
+
+    def through(request):
+        with socket.create_connection(listener.getsockname(), timeout=20) as client:
+            client.sendall(request.encode())
+            client.shutdown(socket.SHUT_WR)
+            return client.makefile().read()
+
+    settings.OUTBOUND = ["localhost:1", "localhost:2"]
+    with serving(Upstream) as url, socket.create_server(("127.0.0.1", 0)) as listener:
+        monkeypatch.setattr(outbound, "getproxies_environment", lambda: {"http": url, "https": url})
+        with outbound.Proxy(set()).serving(listener):
+            second = "CONNECT localhost:3 HTTP/1.1\r\n\r\n"
+            assert "503" in through(f"CONNECT localhost:1 HTTP/1.1\r\n\r\n{second}")
+            through(f"GET http://localhost:1/ HTTP/1.1\r\nA: b\n\n{second}")
+            through("GET http://localhost:3\\@localhost:1/ HTTP/1.1\r\n\r\n")
+            assert through("CONNECT localhost:2 HTTP/1.1\r\n\r\n").startswith("HTTP/1.1 200")
+    assert asked == ["localhost:1", "localhost:2"]
 
 
 def test_no_allowance_opens_the_way_to_the_broker(settings):

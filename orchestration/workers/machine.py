@@ -21,13 +21,15 @@ def tidy() -> None:
     _caches()
     # Listed before the projects are read, so that a new one is never taken for removed.
     copies = set((settings.HOME / "repositories").glob("*.git"))
+    hubs = set((settings.HOME / "hubs").glob("*"))
     for project in Project.objects.all():
         if project.store_path in copies and project.state == Project.State.READY:
             with suppress(GitFailed):
                 project.store.tidy()
         copies.discard(project.store_path)
+        hubs.discard(project.hubs)
     if settings.SHARED_STORAGE:  # Otherwise a copy may be the only one, and the database may be the wrong one.
-        for copy in copies:
+        for copy in copies | hubs:
             shutil.rmtree(copy, ignore_errors=True)
 
 

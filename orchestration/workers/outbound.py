@@ -2,11 +2,12 @@
 
 import asyncio
 import ipaddress
+import re
 import socket
 import threading
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -112,6 +113,9 @@ class Proxy:
     async def _connect(self, head: bytes, client: asyncio.StreamWriter) -> Streams:
         first, *headers = head.decode("latin-1").split("\r\n")[:-2]
         method, target, version = first.split(" ")
+        # The server's own proxy may read these otherwise than we do, and find another host or a second request.
+        if any("\n" in line or "\r" in line for line in (first, *headers)) or re.match(r"(\w+://)?[^/]*\\", target):
+            raise ValueError("the request is malformed")
         tunnel, (host, port) = method == "CONNECT", place_of(target)
         upstream = self._upstream.get("https" if tunnel else "http", "")
         upstream = "" if proxy_bypass_environment(host, self._upstream) else upstream
@@ -132,6 +136,14 @@ class Proxy:
                 return far
             target = urlsplit(target)._replace(scheme="", netloc="").geturl() or "/"
         far[1].write("\r\n".join([f"{method} {target} {version}", *headers, "", ""]).encode("latin-1"))
+        if tunnel:  # After a refusal, that proxy would take the next request on this connection, unseen by us.
+            with ExitStack() as unless_opened:
+                unless_opened.callback(far[1].close)
+                answer = await far[0].readuntil(b"\r\n\r\n")
+                if not re.match(rb"\S+ 2", answer):
+                    raise OSError(f"the server's own proxy said {answer.splitlines()[0].decode('latin-1')}")
+                unless_opened.pop_all()
+            client.write(answer)
         return far
 
     async def permitted(self, host: str, port: int, *, may_be_unknown: bool = False) -> list[str]:
