@@ -51,15 +51,15 @@ def listener():
     """Makes servers on this machine that note what they are asked for."""
     started = []
 
-    def listener():
+    def listener(address="127.0.0.1"):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 server.asked.append(self.path)
                 self.send_response(200)
                 self.end_headers()
 
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.asked, server.host = [], f"127.0.0.1:{server.server_port}"
+        server = ThreadingHTTPServer((address, 0), Handler)
+        server.asked, server.host = [], f"{address}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         started.append(server)
         return server
@@ -145,6 +145,32 @@ def test_an_app_is_seeded_signed_in_to_and_fenced_in(shop, listener, sandboxed):
     blocked = f"failed request: http://{closed.host}/logo: its host is not allowed"
     assert met >= {"console error: word=***", "error status: 404 from /no.png", blocked}
     assert "new errors on /" in result.warnings
+
+
+@pytest.mark.parametrize("isolation", ["full"], indirect=True)
+def test_what_looks_the_same_on_both_sides_is_not_always_unchanged(isolation, shop, listener, settings):
+    fonts, closed = listener("127.0.0.2"), listener()  # Within the run, 127.0.0.1 is its own.
+    settings.OUTBOUND = [fonts.host]
+    shell = page("Orders", f'<img src="http://{fonts.host}/logo"><p style="margin-top: 900px">18.00</p>')
+    shell += "<style>body { height: 100vh; display: flex; flex-flow: column } main { overflow: auto }</style>"
+    files = {
+        "site/index.html": shell,
+        "site/in.html": page("Sign in", "<input id=word>"),
+        "site/account.html": "<script>location = '/in.html'</script>",
+        "site/pay.html": page("Pay", f"<script>location = 'http://{closed.host}/'</script>"),
+    }
+    screens = {
+        "folder": "site",
+        "sign_in": [{"goto": "/in.html"}, {"fill": "#word", "text": "wrong"}],
+        "pages": ["/", "/account.html", "/pay.html"],
+        "viewports": ["400x300"],
+    }
+    agent = shop(files, screens, screen_hosts=[fonts.host], variables={"HTTP_PROXY": "for the app"})
+    agent.submit(agent.repo.edit("site/index.html", "18.00", "19.00"))
+    orders, account, pay = sheet(agent)["items"]
+    assert orders["state"] == "changed", agent.log()
+    assert "sign-in form" in account["fault"] and "could not be loaded" in pay["fault"]
+    assert (fonts.asked, closed.asked) == (["/logo", "/logo"], [])
 
 
 def test_an_app_that_does_not_start_goes_back_to_the_writer(shop):

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fnmatch import fnmatchcase
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -40,6 +40,14 @@ LOADED = """async () => {
   await Promise.all([document.fonts.ready, ...images]);
   return true;
 }"""
+TALLEST_WINDOW = 10_000
+# How much is out of view in a large pane that scrolls, where the page itself does not.
+FOLDED = """() => {
+  if (document.scrollingElement?.scrollHeight > innerHeight + 1) return 0;
+  const panes = [...document.querySelectorAll("body, body *")].filter(
+    (node) => node.clientHeight >= innerHeight / 3 && /auto|scroll/.test(getComputedStyle(node).overflowY));
+  return Math.max(0, ...panes.map((pane) => pane.scrollHeight - pane.clientHeight));
+}"""
 
 
 class Problem(Exception):
@@ -54,6 +62,7 @@ class Visit:
         self.errors: dict[tuple[str, str], None] = {}
         self.open: dict[Any, float] = {}
         self.stirred = time.monotonic()
+        self.form: tuple[str, str] | None = None  # the path and the selector of the last field that was filled
         self.page.on("request", self._began)
         self.page.on("response", self._answered)
         self.page.on("requestfinished", self._ended)
@@ -103,6 +112,7 @@ class Visit:
                     page.locator(selector).first.hover()
                 case {"fill": selector}:
                     page.locator(selector).first.fill(step.get("text", ""))
+                    self.form = urlsplit(page.url).path, selector
                 case {"press": key}:
                     page.keyboard.press(key)
                 case {"wait": seconds} if seconds.replace(".", "", 1).isdecimal():
@@ -116,6 +126,16 @@ class Visit:
         while (now := time.monotonic()) < deadline and now < max([self.stirred + QUIET_SECONDS, *self.open.values()]):
             self.page.wait_for_timeout(20)
         self.page.wait_for_function(LOADED)
+
+    def unfold(self) -> None:
+        """Many apps fill the window and scroll inside it. A change below the fold shows only in a taller window."""
+        size = self.page.viewport_size
+        if (folded := self.page.evaluate(FOLDED)) and size["height"] < TALLEST_WINDOW:
+            self.page.set_viewport_size(size | {"height": min(size["height"] + folded, TALLEST_WINDOW)})
+            self.stirred = time.monotonic()
+            self.settle()
+            if self.page.evaluate(FOLDED) >= folded:  # It does not grow with the window.
+                self.page.set_viewport_size(size)
 
     def picture(self, masks: list[str]) -> bytes:
         """Taken until two in a row are alike, which waits out whatever a script animates."""
@@ -146,6 +166,7 @@ class Browser:
         )
         self.browser = playwright.chromium.launch(executable_path=job["browser"], args=[*FLAGS, *fence])
         self.signed_in = None
+        self.sign_in_form: tuple[str, str] | None = None
 
     def allowed(self, url: str) -> bool:
         parts = urlsplit(url)
@@ -161,7 +182,8 @@ class Browser:
         parts = urlsplit(url)
         proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
         outside = self.playwright.request.new_context(proxy=proxy and {"server": proxy})
-        with suppress(Error):
+        with suppress(Error), ExitStack() as stack:
+            stack.callback(outside.dispose)  # It holds every answer in memory.
             for _ in range(5):
                 answer = outside.fetch(asked, max_redirects=0)
                 if answer.status not in (301, 302, 303, 307, 308):
@@ -190,8 +212,22 @@ class Browser:
         visit = self.visit()
         visit.carry_out(self.job["sign_in"])
         visit.settle()
-        self.signed_in = visit.page.context.storage_state()
+        self.signed_in, self.sign_in_form = visit.page.context.storage_state(), visit.form
         visit.page.context.close()
+
+    def _astray(self, visit: Visit, view: Document) -> str:
+        """Another page in its place is often the same on both sides, and would pass as unchanged."""
+        here = urlsplit(visit.page.url)
+        if here.scheme == "chrome-error" and visit.status < 400:
+            return "it went on to an address that could not be loaded"
+        if visit.status >= 400 and visit.status != view["status"]:
+            return f"it answered {visit.status}"
+        if self.sign_in_form and not view["steps"]:
+            path, field = self.sign_in_form
+            sent_on = here.path == path and path.rstrip("/") != urlsplit(view["path"]).path.rstrip("/")
+            if sent_on and visit.page.locator(field).first.is_visible():
+                return "it led to the sign-in form, so signing in did not work"
+        return ""
 
     def take(self, view: Document, file: Path) -> Document:
         from playwright.sync_api import Error
@@ -205,8 +241,8 @@ class Browser:
             # What is fixed or sticky is drawn where the page was scrolled to. Scrolling back would end a hover.
             if not any("hover" in step for step in view["steps"][-1:]):
                 visit.page.evaluate("scrollTo({ top: 0, left: 0, behavior: 'instant' })")
-            if visit.status >= 400 and visit.status != view["status"]:
-                problem = f"it answered {visit.status}"
+            problem = self._astray(visit, view)
+            visit.unfold()
         except Error as error:
             problem = _said(error)
         try:

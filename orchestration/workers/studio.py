@@ -78,7 +78,9 @@ class NoApp(Exception):
 class Camera(Enclosure):
     def __init__(self, run: Run, scratch: Path, masked: list[str]):
         super().__init__(run, scratch)
-        self.masked = masked
+        # The project's variables, secrets and sockets are for the app.
+        self.conventions = self.conventions.model_copy(update={"variables": {}, "sockets": []})
+        self.secrets, self.masked = {}, masked
         libraries = find_spec("playwright")
         assert libraries and libraries.origin
         self.folders["python"] = (Path(libraries.origin).parent.parent, False)
@@ -93,9 +95,8 @@ class Camera(Enclosure):
         program = Path(job.get("browser") or job["office"] or PYTHON)
         script = f"PYTHONPATH={quote(str(self.seen('python')))} exec {' '.join(quote(str(word)) for word in words)}"
         argv, env = self.command(script, [Path(sys.base_prefix), program, program.resolve().parent])
-        own = {*self.conventions.variables, *self.secrets}  # Those are the app's.
         output = Output(log, self.masked)
-        _, stopped = process.run(argv, {k: v for k, v in env.items() if k not in own or k == "PATH"}, output, stop, 0)
+        _, stopped = process.run(argv, env, output, stop, 0)
         output.close()
         if stopped:
             raise Stopped(stopped)
