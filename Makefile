@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench screenshots operations
+.PHONY: run test lint bench drill screenshots operations
 
 run: .venv/synced
 	@exec $(BIN)/cyclegate serve $(if $(PORT),--port $(PORT))
@@ -20,6 +20,10 @@ lint: .venv/synced
 bench: .venv/synced
 	.tools/bin/uv sync --frozen --quiet --python .tools/bin/python --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Kills the server's processes while agents work, on both stacks. It needs PostgreSQL and Redis installed.
+drill: .venv/synced
+	$(BIN)/python -m benchmarks.drill $(ARGS)
 
 # Puts Cyclegate's own pages through its visual gate, and writes the README's pictures.
 screenshots: .venv/synced

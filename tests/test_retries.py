@@ -12,7 +12,7 @@ from orchestration.api import cycles, replay
 from orchestration.client.api import Api, Interrupted
 from orchestration.models import Cycle, Decision, Replay, Submission, Token
 
-from .support.stories import WORK
+from .support.stories import WORK, first_time
 
 
 @pytest.fixture
@@ -68,16 +68,6 @@ def test_a_stored_answer_goes_only_to_its_caller_while_the_credential_holds(agen
 @pytest.fixture
 def once(operator):
     return lambda path, body: operator.send("POST", f"/api/v1/{path}", body, **{"Idempotency-Key": path})
-
-
-def first_time(monkeypatch, owner, name, instead):
-    real = getattr(owner, name)
-
-    def stand_in(*args, **options):
-        monkeypatch.setattr(owner, name, real)
-        return instead(lambda: real(*args, **options))
-
-    monkeypatch.setattr(owner, name, stand_in)
 
 
 def die(_):

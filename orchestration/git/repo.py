@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from orchestration.rules.errors import BadInput, GitFailed
+from orchestration.rules.errors import BadInput, GitFailed, NoRoomForGit
 from orchestration.rules.limits import limit, require_within
 from orchestration.rules.words import one_line
 
@@ -23,6 +23,7 @@ SEALED = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "none",
 }
+NO_ROOM = re.compile(r"(?m)^(?!remote:).*(No space left on device|Disk quota exceeded|Out of diskspace)$")
 NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$|^refs/")
 
 
@@ -106,6 +107,8 @@ class Repo:
             raise GitFailed("git is not on PATH. Install git 2.38 or newer.") from None
         if result.returncode not in ok:
             said = re.sub(r"(?m)^(hint|warning):.*$|^(fatal|error): ", "", result.stderr.decode(errors="replace"))
+            if NO_ROOM.search(said):
+                raise NoRoomForGit(f"git {args[0]} found the disk full. Free some room, and try again.")
             raise GitFailed(f"git {args[0]} failed: {one_line(said, 600).rstrip('.')}.")
         return result
 

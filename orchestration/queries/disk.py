@@ -7,6 +7,7 @@ import tempfile
 from django.conf import settings
 from django.db import OperationalError
 
+from orchestration.rules.errors import NoRoomForGit
 from orchestration.rules.limits import MIB, limit, setting_name
 
 SQLITE_FULL, POSTGRES_FULL = 13, "53100"
@@ -25,4 +26,6 @@ def is_full(error: BaseException | None) -> bool:
     if isinstance(error, OperationalError):
         cause = error.__cause__
         return getattr(cause, "sqlite_errorcode", 0) == SQLITE_FULL or getattr(cause, "sqlstate", "") == POSTGRES_FULL
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error, NoRoomForGit)

@@ -54,3 +54,8 @@ class GitFailed(Problem):
 
     status = 422
     code = "git_failed"
+
+
+class NoRoomForGit(GitFailed):
+    status = 507
+    code = "disk_full"

@@ -31,8 +31,12 @@ class Channel(virtual.Channel):
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         draft = Path(self._folder(queue), f"{time.time_ns()}-{uuid.uuid4().hex}")
         draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_text(dumps(message))
-        draft.rename(draft.with_suffix(".message"))
+        try:
+            draft.write_text(dumps(message))
+            draft.rename(draft.with_suffix(".message"))
+        except OSError:  # A full disk would collect an empty file for every message.
+            draft.unlink(missing_ok=True)
+            raise
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for name in self._names(queue):

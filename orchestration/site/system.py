@@ -11,7 +11,7 @@ from celery import signals
 from django.db import DatabaseError, connection
 
 from orchestration.actions import system
-from orchestration.workers.tasks import every
+from orchestration.workers.patience import every
 
 from .celery import SCHEDULE
 

@@ -20,6 +20,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.words import duration, some
 
 from . import environment, network, sandbox, toolchains
+from .patience import patiently
 
 shutting_down = threading.Event()
 _networks: dict[str, network.Network] = {}  # by the lease of the run
@@ -128,7 +129,7 @@ class Enclosure:
         """The state that the run ends in, if it must end now."""
         if time.monotonic() > deadline:
             return Run.State.TIMED_OUT
-        return Run.State.LOST if shutting_down.is_set() or not runs.is_wanted(self.run) else ""
+        return Run.State.LOST if shutting_down.is_set() or not patiently(runs.is_wanted, self.run) else ""
 
     def why_stopped(self, state: str) -> str:
         if state == Run.State.TIMED_OUT:

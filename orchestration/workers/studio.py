@@ -32,6 +32,7 @@ from orchestration.rules.screens import SLIDES, Screens, Step
 from . import environment, process
 from .enclosure import Enclosure
 from .output import Output
+from .patience import patiently
 
 PYTHON = Path(sys.executable).resolve()  # The environment's own link to it may lie in a folder that is hidden.
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -130,7 +131,7 @@ class Studio(Enclosure):
         self.notes: list[str] = []
 
     def log(self, text: str) -> None:
-        runs.append_log(self.run, text)
+        patiently(runs.append_log, self.run, text)
 
     def take(self, commit: str) -> list[Taken]:
         self.prepare()

@@ -2,14 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from celery import shared_task
-from django.db import DatabaseError, connection
 
 from orchestration.actions import (
     audit,
@@ -31,46 +30,33 @@ from orchestration.rules.errors import GitFailed, Problem
 
 from . import anchors, github, inspection, notifications, sweeps
 from .enclosure import scratch_folder
+from .patience import NO_DATABASE, every, patiently
 from .verification import Verification
 
 log = logging.getLogger(__name__)
 SENDERS = threading.Semaphore(2)  # A mail server that hangs must leave threads for merges.
 
 
-@contextmanager
-def every(seconds: float, job: Callable[[], None]) -> Iterator[None]:
-    """Repeat a job on a thread of its own while the block runs."""
-    done = threading.Event()
-
-    def repeat() -> None:
-        while not done.wait(seconds):
-            try:
-                job()
-            except DatabaseError as error:
-                log.warning("The database did not answer: %s", error)
-                connection.close()
-        connection.close()
-
-    threading.Thread(target=repeat, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
-
-
 def _carry_out(run: Run, work: Callable[[], tuple[str, dict[str, Any]]]) -> None:
     with every(runs.LEASE.total_seconds() / 4, lambda: runs.renew(run)):
         try:
             state, observed = work()
-        except Problem as problem:
-            state, observed = Run.State.ERROR, {"problem": problem.message}
         except Exception as error:
-            log.exception("Run %s crashed", run.pk)
-            state, observed = (
-                Run.State.ERROR,
-                {"problem": f"{type(error).__name__} in the worker; see the server's log"},
-            )
-        runs.finish(run, state, **observed)
+            state, problem = _mishap(run, error)
+            observed = {"problem": problem}
+        patiently(runs.finish, run, state, **observed)
+
+
+def _mishap(run: Run, error: Exception) -> tuple[str, str]:
+    """What was the server's own trouble is a lost run, which starts again by itself."""
+    if disk.is_full(error):
+        return Run.State.LOST, "the worker's disk was full"
+    if isinstance(error, NO_DATABASE):
+        return Run.State.LOST, "its worker lost the database"
+    if isinstance(error, Problem):
+        return Run.State.ERROR, error.message
+    log.error("Run %s crashed", run.pk, exc_info=error)
+    return Run.State.ERROR, f"{type(error).__name__} in the worker; see the server's log"
 
 
 @shared_task(name="inspect")

@@ -14,6 +14,7 @@ from . import process, toolchains
 from .counting import Counting
 from .enclosure import Enclosure
 from .output import Output, Section
+from .patience import patiently
 
 
 class Verification(Enclosure):
@@ -48,7 +49,7 @@ class Verification(Enclosure):
     def _execute(self, section: Section) -> tuple[Output, int, str]:
         work, report, plugins = map(self.seen, ("work", "report", "script"))
         argv, env = self.command(process.script(self.check, self.conventions, work, report, plugins, section.mark))
-        output = Output(lambda chunk: runs.append_log(self.run, chunk), self.masked, section)
+        output = Output(lambda chunk: patiently(runs.append_log, self.run, chunk), self.masked, section)
         deadline = time.monotonic() + self.conventions.timeout
         code, stopped = process.run(
             argv, env, output, lambda: self.stop_reason(deadline), process.grace(self.conventions)

@@ -103,11 +103,16 @@ class Server:
             f" is_staff, is_active) VALUES ('operator', 'operator@example.org', '{HASH}', '', '', '2020-01-01 00:00',"
             " true, true, true)"
         )
+        self.sql(statement)
+        return RemoteOperator(self.url)
+
+    def sql(self, statement):
         url, file = self.env.get("DATABASE_URL"), self.folder / "data/cyclegate.sqlite3"
         with closing(psycopg.connect(url) if url else sqlite3.connect(file, timeout=30)) as database:
-            database.execute(statement)
+            cursor = database.execute(statement)
+            rows = cursor.fetchall() if cursor.description else []
             database.commit()
-        return RemoteOperator(self.url)
+        return rows
 
     def create_operator(self):
         self.env["DJANGO_SUPERUSER_PASSWORD"] = PASSWORD

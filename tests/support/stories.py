@@ -30,3 +30,14 @@ def report(repo, verified="`sh check.sh` exited 0"):
 
 def judge(reviewer, *options, cycle="1"):
     return reviewer.run("review", cycle, "--subject", reviewer.run("review", cycle, "--json").json["subject"], *options)
+
+
+def first_time(monkeypatch, owner, name, instead):
+    """The next call of the function goes to `instead`, which is given a way to go on with it."""
+    real = getattr(owner, name)
+
+    def stand_in(*args, **options):
+        monkeypatch.setattr(owner, name, real)
+        return instead(lambda: real(*args, **options))
+
+    monkeypatch.setattr(owner, name, stand_in)

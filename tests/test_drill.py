@@ -1,0 +1,77 @@
+"""Crashes: the drill's short form, and the moments that a random kill seldom meets."""
+
+import errno
+import threading
+from unittest import mock
+
+import pytest
+from django.db import InterfaceError, OperationalError, connection
+
+from benchmarks.drill.run import drill
+from orchestration.actions import landing, runs
+from orchestration.git import landing as delivery
+from orchestration.models import Event, Run
+from orchestration.workers import inspection, patience
+
+from .support.stories import WORK, first_time
+
+
+def test_killing_each_process_once_loses_nothing(db, tmp_path):
+    team = connection.vendor == "postgresql"
+    faults, figures = drill(tmp_path, team=team, writes=10, kills=5 if team else 3, agents=2, seed=1)
+    assert faults == []
+    assert set(figures["kills"].values()) == {1} and figures["landings"] and figures["broken submissions"]
+
+
+def failing(error):
+    return mock.Mock(side_effect=error)
+
+
+@pytest.mark.parametrize("step", ["is_wanted", "append_log", "finish"])
+def test_a_check_goes_on_while_the_database_restarts(agent, monkeypatch, step):
+    monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
+    first_time(monkeypatch, runs, step, away := failing(OperationalError("the connection is lost")))
+    assert agent.work(WORK).gate["verify"] == "pass" and "checking" in agent.log()
+    assert away.called and not Run.objects.exclude(state="done")
+
+
+@pytest.mark.parametrize("error", [OperationalError("the connection is lost"), OSError(errno.ENOSPC, "No space")])
+def test_a_run_that_the_server_let_down_starts_again_by_itself(agent, monkeypatch, error):
+    first_time(monkeypatch, inspection, "inspect", failing(error))
+    assert agent.work(WORK).gate["verify"] == "pass"
+    assert list(Run.objects.filter(kind="inspect").order_by("id").values_list("state", flat=True)) == ["lost", "done"]
+
+
+def test_no_error_ends_a_heartbeat(monkeypatch):
+    monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
+    errors, beaten = [InterfaceError("closed"), OSError("full")], threading.Event()
+
+    def beat():
+        if errors:
+            raise errors.pop()
+        beaten.set()
+
+    with patience.every(0.001, beat):
+        assert beaten.wait(60)
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("step", [(delivery, "_without_filters"), (delivery, "_move_files"), (landing, "deliver")])
+def test_a_landing_that_is_cut_off_is_finished_once(agent, operator, worker, repo, monkeypatch, step):
+    def die_after(go_on):
+        go_on()
+        raise Killed
+
+    agent.work(WORK)
+    repo.git("switch", "main")
+    operator.decide(land=True)
+    first_time(monkeypatch, *step, die_after)
+    with pytest.raises(Killed):
+        worker.drain()
+    worker.sweep()
+    assert agent.status("1").json["stage"] == "landed" and repo.git("status", "--short") == ""
+    assert [event.data["green"] for event in Event.objects.filter(kind="cycle.landed")] == [True]
+    assert repo.tip("main") == repo.tip("cycle/1")
