@@ -1,6 +1,7 @@
 """Crashes: the drill's short form, and the moments that a random kill seldom meets."""
 
 import errno
+import subprocess
 import threading
 from unittest import mock
 
@@ -10,7 +11,7 @@ from django.db import InterfaceError, OperationalError, connection
 from benchmarks.drill.run import drill
 from orchestration.actions import landing, runs
 from orchestration.git import landing as delivery
-from orchestration.models import Event, Run
+from orchestration.models import Event, Project, Run
 from orchestration.workers import inspection, patience
 
 from .support.stories import WORK, first_time
@@ -75,3 +76,21 @@ def test_a_landing_that_is_cut_off_is_finished_once(agent, operator, worker, rep
     assert agent.status("1").json["stage"] == "landed" and repo.git("status", "--short") == ""
     assert [event.data["green"] for event in Event.objects.filter(kind="cycle.landed")] == [True]
     assert repo.tip("main") == repo.tip("cycle/1")
+
+
+def test_a_pack_that_found_no_room_is_refused_and_removed(agent, operator, repo, monkeypatch):
+    agent.open()
+    repo.commit(WORK)
+    half, run = Project.objects.get().store.path / "objects/pack/tmp_pack_half", subprocess.run
+
+    def full(command, **options):
+        if "index-pack" not in command:
+            return run(command, **options)
+        half.write_bytes(b"PACK")
+        return subprocess.CompletedProcess(command, 128, b"", b"fatal: write error: No space left on device\n")
+
+    with monkeypatch.context() as no_room:
+        no_room.setattr(subprocess, "run", full)
+        refused = operator.send("POST", "/api/v1/cycles/1/submissions", {})
+    assert (refused.status_code, refused.json()["error"]["code"], half.exists()) == (507, "disk_full", False)
+    assert agent.submit().gate["verify"] == "pass"

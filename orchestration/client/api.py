@@ -123,10 +123,12 @@ class Api:
                 if not tries and not isinstance(error, Interrupted):
                     raise
                 status, content = 0, b""
+            busy = status == 409 and b'"code": "in_progress"' in content
             if status == 429:
                 pause = max(pause, retry_after(content))
-            # A proxy may give up before the server does.
-            elif status not in (0, 502, 503, 504) and not (status == 409 and b'"code": "in_progress"' in content):
+            elif status in (500, 507):  # It may have had its effect, but would only fail again at once.
+                break
+            elif status not in (0, 502, 503, 504) and not busy:  # A proxy may give up before the server does.
                 return status, content
             session = CURRENT.get()
             if pause > (session.deadline - time.monotonic() if session else LONGEST_PAUSE):
@@ -134,7 +136,7 @@ class Api:
             if status == 429 and not session:
                 print(f"This token is past its limit of requests. Waiting {pause} s.", file=sys.stderr)
             self.pause(pause)
-        if status == 429 or b'"code": "no_database"' in content:
+        if status in (429, 500, 507) or b'"code": "no_database"' in content:
             self._answer(status, content)  # It raises, so the key is kept for the next run.
         raise Interrupted(
             f"{self.url} has not said what became of this call. Run the same command again: it has no second effect."

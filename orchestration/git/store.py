@@ -7,9 +7,10 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from subprocess import CompletedProcess
+from typing import IO, Any
 
-from orchestration.rules.errors import BadInput, GitFailed
+from orchestration.rules.errors import BadInput, GitFailed, NoRoomForGit
 from orchestration.rules.words import short
 
 from .repo import Repo, is_commit_id
@@ -20,6 +21,14 @@ NO_CONVERSIONS = "* -text -ident -filter -working-tree-encoding !eol !diff !merg
 
 
 class Store(Repo):
+    def run(self, *args: str, **options: Any) -> CompletedProcess[bytes]:
+        try:
+            return super().run(*args, **options)
+        except NoRoomForGit:  # Git leaves what it had written of a pack, and that would keep the disk full.
+            for half in self.path.glob("objects/pack/tmp_*"):
+                half.unlink(missing_ok=True)
+            raise
+
     def create(self, tip: str) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
         self.path.mkdir(parents=True, mode=0o700)
@@ -134,7 +143,7 @@ class Store(Repo):
         ours = {ref: hashlib.sha256(ref.encode()).hexdigest() + ("/*" if ref.endswith("*") else "") for ref in refs}
         refspecs = "".join(f"+{ref}:refs/fetched/{name}\n" for ref, name in ours.items()).encode()
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
-        fetcher = Repo(self.path)
+        fetcher = Store(self.path)
         fetcher.config["fetch.fsckObjects"] = str(check).lower()
         with self.exclusive("fetch", wait=True):
             fetcher.run("fetch", *options, "--stdin", "--", source.location, feed=refspecs, env=source.network)
@@ -232,7 +241,7 @@ class Store(Repo):
         return tips
 
     def tidy(self, *, always: bool = False) -> None:
-        tidier = Repo(self.path)
+        tidier = Store(self.path)
         tidier.config |= {"gc.auto": "6700", "gc.autoDetach": "false", "gc.writeCommitGraph": "false"}
         # Without this, gc stops at the first blob that a partial clone did not give us. It is set only here, since
         # every other command would then die on a missing object instead of saying that it is missing.

@@ -103,8 +103,15 @@ def scheduler() -> None:
     from .celery import app
     from .system import beating
 
+    class Scheduler(beat.Scheduler):
+        def apply_entry(self, entry: beat.ScheduleEntry, producer: object = None) -> None:
+            try:
+                self.apply_async(entry, producer=producer, advance=False)
+            except Exception as error:  # Celery would log 6 kB each time, perhaps to the very disk that is full.
+                logging.getLogger("scheduler").warning("The broker did not take %s: %s", entry.name, error)
+
     with beating("scheduler") if chosen_parts() else nullcontext():  # Otherwise it is a thread of the desk's.
-        beat.Service(app, scheduler_cls=beat.Scheduler).start()
+        beat.Service(app, scheduler_cls=Scheduler).start()
 
 
 def desk() -> None:

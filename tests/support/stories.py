@@ -34,10 +34,9 @@ def judge(reviewer, *options, cycle="1"):
 
 def first_time(monkeypatch, owner, name, instead):
     """The next call of the function goes to `instead`, which is given a way to go on with it."""
-    real = getattr(owner, name)
+    real, turns = getattr(owner, name), [instead]
 
     def stand_in(*args, **options):
-        monkeypatch.setattr(owner, name, real)
-        return instead(lambda: real(*args, **options))
+        return turns.pop()(lambda: real(*args, **options)) if turns else real(*args, **options)
 
     monkeypatch.setattr(owner, name, stand_in)
