@@ -20,7 +20,7 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 from orchestration.rules.workstreams import require_apart
 
-from . import approvals, issues, workstreams
+from . import approvals, issues, ledger, workstreams
 from .base import enqueue, record, withdraw, writing
 from .settle import changing, settle
 from .target import follow
@@ -193,6 +193,8 @@ def write_revision(
         boundary_by=previous.boundary_by if previous and same_boundary else actor.name,
     )
     cycle.current_revision, cycle.title = revision, brief.title
+    if previous and previous.brief.title != brief.title:
+        ledger.find_anew(cycle.tasks.all())
     record(
         actor,
         "brief.pinned",

@@ -14,7 +14,7 @@ from orchestration.rules.designs import Round
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import BEYOND_REVIEW, CYCLEGATE, Actor
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import one_line, some
 
 from . import pictures
@@ -173,7 +173,7 @@ def require_unexecuted(actor: Actor, request: Request) -> None:
 def _moved(design: Design) -> None:
     design.changed_at = timezone.now()
     design.save()
-    cycles = access.whole_cycles().filter(project=design.project_id).exclude(stage__in=CLOSED)
+    cycles = access.whole_cycles().filter(project=design.project_id, stage__in=OPEN)
     for cycle in cycles.exclude(current_revision__content__designs=[]):
         if design.surface in cycle.brief.designs:
             record(CYCLEGATE, "design.moved", f"saw the design of {design.surface} move on", cycle)

@@ -10,7 +10,7 @@ from orchestration.models import Cycle, Dispatch, Task
 from orchestration.queries import access
 from orchestration.queries.cycles import cycle_setting
 from orchestration.queries.gate import verdict_for
-from orchestration.queries.ledger import current_tasks, delivery, is_tripped
+from orchestration.queries.ledger import current_tasks, delivery, tripped
 from orchestration.rules import failures
 from orchestration.rules.brief import Brief
 from orchestration.rules.errors import BadInput, Refused
@@ -171,7 +171,7 @@ def _objection(new: Dispatch, task: Task | None, *, by_runner: bool = False) -> 
         )
         return Refused(f"{message} {way_out}", code="not_narrower")
     for kind, name in (("model", new.model), ("channel", new.channel)):
-        if name and is_tripped(cycle.project, kind, name):
+        if name and tripped([cycle.project]).filter(kind=kind, name=name).exists():
             message = f"The last two tries on the {kind} {one_line(name, 80)} failed, so there is no third."
             switch = "Give the runner another agent" if by_runner else f"Switch with --{kind}"
             return Refused(f"{message} {switch}. {way_out}", code="circuit_open", field=kind)

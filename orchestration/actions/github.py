@@ -7,7 +7,7 @@ from orchestration.models import Cycle, Project, Publication
 from orchestration.models.sealed import seal
 from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import Actor
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 
 from .base import enqueue, record, writing
 
@@ -25,7 +25,7 @@ def turn_on(actor: Actor, project: Project, repository: str, token: str, api_url
             github=link, sealed_github_token=seal(token.strip()), github_paused_until=None
         )
         record(actor, "github.on", f"turned on GitHub for {link['repository']}", project)
-        for cycle in project.cycles.exclude(stage__in=CLOSED).exclude(submission=None):
+        for cycle in project.cycles.filter(stage__in=OPEN).exclude(submission=None):
             publish_later(cycle)
 
 

@@ -11,12 +11,12 @@ from orchestration.rules import hooks, kinds
 from orchestration.rules.brief import REPINNED, Brief
 from orchestration.rules.globs import Globs
 from orchestration.rules.roles import READERS, Actor
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import short
 
 
 def _on_branch(actor: Actor, branch: str) -> list[Cycle]:
-    return list(access.cycles(actor).filter(branch=branch).exclude(stage__in=CLOSED).order_by("-id")[:20])
+    return list(access.cycles(actor).filter(branch=branch, stage__in=OPEN).order_by("-id")[:20])
 
 
 def before_edit(actor: Actor, branch: str, paths: Sequence[str], outside: Sequence[str]) -> dict[str, Any]:

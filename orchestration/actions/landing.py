@@ -60,7 +60,7 @@ def land_waiting(project: Project) -> None:
 
 
 def _next_in_line(project: Project) -> Cycle | None:
-    waiting = whole_cycles().filter(project=project, landed="").exclude(land_asked_at=None)
+    waiting = whole_cycles().filter(project=project, landed="", land_asked_at__isnull=False)
     return waiting.exclude(parents__landed="").order_by("land_asked_at", "id").first()
 
 

@@ -1,9 +1,9 @@
 """Moving the ledger's tasks, by what the gate shows and by what is reported. Callers hold the write lock."""
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orchestration.models import Cycle, Dispatch, Mark, Task
+from orchestration.models import Breaker, Cycle, Dispatch, Mark, Task
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.cycles import current_checks
 from orchestration.queries.gate import claimed_exit, verdict_for
@@ -77,14 +77,14 @@ def _follow_answer(task: Task, cycle: Cycle, verdict: Verdict) -> str:
     elif task.status != SUCCEEDED:
         task = _move(CYCLEGATE, task, SUCCEEDED, arrival)
     if sound:
-        _end_try(task.dispatch, failed=False)
+        _end_try(task, failed=False)
     return fault
 
 
 def _close(task: Task, cycle: Cycle, status: str) -> None:
     if task.status != VERIFIED:
         if delivery(cycle, task.role) > task.seen:
-            _end_try(task.dispatch, failed=False)
+            _end_try(task, failed=False)
         task = _move(CYCLEGATE, task, VERIFIED, f"the gate passed at {short(cycle.head)}")
     if status == COMPLETED:
         task = _move(CYCLEGATE, task, COMPLETED, f"landed as {short(cycle.landed)}")
@@ -94,7 +94,7 @@ def _close(task: Task, cycle: Cycle, status: str) -> None:
 def start(actor: Actor, cycle: Cycle, dispatch: Dispatch, note: str = "", *, seen: int = 0) -> Task:
     number = cycle.tasks.filter(role=dispatch.role).count() + 1
     key = f"{cycle.key}-{dispatch.role}" + (f"-{number}" if number > 1 else "")
-    task = Task(cycle=cycle, key=key, role=dispatch.role, dispatch=dispatch, seen=seen)
+    task = Task(project_id=cycle.project_id, cycle=cycle, key=key, role=dispatch.role, dispatch=dispatch, seen=seen)
     mark(actor, task, DISPATCHED, note, appending=True)
     return task
 
@@ -125,16 +125,30 @@ def void(actor: Actor, task: Task, note: str) -> None:
         mark(actor, task, VOIDED, note)
 
 
-def _end_try(dispatch: Dispatch, *, failed: bool) -> None:
-    if dispatch.failed != failed:
-        dispatch.failed, dispatch.ended_at = failed, timezone.now()
-        dispatch.save(update_fields=["failed", "ended_at"])
+def _end_try(task: Task, *, failed: bool) -> None:
+    if (dispatch := task.dispatch).failed == failed:
+        return
+    dispatch.failed = failed
+    dispatch.save(update_fields=["failed"])
+    for kind in ("model", "channel"):
+        if name := getattr(dispatch, kind):
+            breaker, _ = Breaker.objects.get_or_create(project_id=task.project_id, kind=kind, name=name)
+            others = [each for each in breaker.tries if each[0] != dispatch.pk]
+            breaker.tries = [[dispatch.pk, failed], *others][: failures.FAILURES_THAT_TRIP]
+            breaker.tripped = failures.breaker_is_open([outcome for _, outcome in breaker.tries])
+            breaker.save()
+
+
+def find_anew(tasks: QuerySet[Task]) -> None:
+    """The cycle's title or the dispatch has changed, and a task is found by their words too."""
+    for task in tasks:
+        task.save(update_fields=["search"])
 
 
 def fail(actor: Actor, task: Task, failure: str, note: str) -> list[Cycle]:
     """Gives the other cycles whose work became void. The caller settles them."""
     if failure != DEFINITION:
-        _end_try(task.dispatch, failed=True)
+        _end_try(task, failed=True)
         task = _move(actor, task, failure, note)
     classified = failures.classify(failure, narrowed=task.dispatch.last_try)
     note = note if classified == failure else f"a second protocol failure: {note}"

@@ -61,6 +61,7 @@ def _answered(actor: Actor, task: Task, model: str) -> None:
     if dispatch.answered_by != model:
         dispatch.answered_by = model
         dispatch.save(update_fields=["answered_by"])
+        ledger.find_anew(dispatch.tasks.all())
         instead = f", and not by {one_line(dispatch.model, 80)}" if dispatch.substituted else ""
         text = f"reported that {task.key} was answered by {one_line(model, 80)}{instead}"
         record(actor, "task.answered", text, task.cycle, task=task.key, requested=dispatch.model, returned=model)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.dispatch import Signal
 
+from orchestration.formats.text import folded
 from orchestration.models import Cycle, Decision, Project, Request
 from orchestration.queries import access
 from orchestration.rules import kinds
@@ -189,7 +190,11 @@ def write(actor: Actor, decided: Sequence[tuple[Request, Decision]]) -> None:
     for (_, decision), event in zip(decided, events, strict=True):
         decision.event = event.number
     Decision.objects.bulk_create(decision for _, decision in decided)
-    Request.objects.filter(pk__in=[request.pk for request, _ in decided]).update(state=Request.State.DECIDED)
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            "UPDATE orchestration_request SET state = %s, decided_with = %s, search = search || %s WHERE id = %s",
+            [(Request.State.DECIDED, d.event, folded("\n".join(["", *d.words()])), r.pk) for r, d in decided],
+        )
 
 
 def approve_plan(actor: Actor, cycle: Cycle) -> list[Outcome]:

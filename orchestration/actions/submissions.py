@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
-from django.db.models import Q
-
 from orchestration.formats.report import claimed_exits, lint_report
 from orchestration.git.repo import check_branch, check_revision, is_commit_id
 from orchestration.models import Cycle, Project, Request, Review, Submission
@@ -113,9 +111,7 @@ def _require_turn(actor: Actor, cycle: Cycle) -> None:
         )
     if actor.operates(cycle.project_id):
         return
-    if Review.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root), token=actor.token_id).exclude(
-        token=None
-    ):
+    if Review.objects.filter(cycle__in=cycle.root.family(), token=actor.token_id).exclude(token=None):
         raise Forbidden("This token reviewed the cycle, and a reviewer never fixes. Send findings to the writer.")
     for each in dict.fromkeys((cycle, cycle.root)):
         verdict = verdict_for(each) if each.next_actor == OPERATOR else None

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 
-from orchestration.models import Project, Request, Stray
+from orchestration.models import Project, Request, Run, Stray
 from orchestration.queries.access import whole_cycles
 from orchestration.queries.desk import SKILLS_CHANGED, in_flight
 from orchestration.queries.target import Account, Landing, account_for
@@ -15,7 +15,7 @@ from orchestration.rules.errors import GitFailed
 from orchestration.rules.globs import Globs
 from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.roles import CYCLEGATE, Actor
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import count, short, some
 
 from . import approvals
@@ -94,7 +94,7 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
 def _announce_skills(project: Project, tip: str, touched: set[str]) -> None:
     """An agent that is at work loaded these before they changed."""
     usual = sorted(filter(Globs(project.conventions.skills).covers, touched))
-    cycles = project.cycles.exclude(stage__in=CLOSED).filter(whole=None).select_related("current_revision")
+    cycles = project.cycles.filter(stage__in=OPEN, whole=None).select_related("current_revision")
     for cycle in cycles if usual else cycles.exclude(current_revision__content__skills=[]):
         changed = sorted({*usual, *filter(Globs(cycle.brief.skills).covers, touched)})
         if changed and (cycle.stage != "planning" or in_flight(cycle)):
@@ -131,11 +131,12 @@ def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
 
 def catch_up(project: Project, most: int | None = None) -> None:
     """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
-    targets_fault = project.runs.filter(on_target__failed_step__gt="").values("inspection")
+    targets_fault = Run.objects.filter(inspection=OuterRef("inspection"), on_target__failed_step__gt="")
     overtaken = (
         project.cycles.filter(
             Q(stage__in=("checking", "review", "accepted"), blocked=False)
-            | Q(stage__in=("working", "checking"), inspection__in=targets_fault)
+            | Q(Exists(targets_fault), stage__in=("working", "checking")),
+            stage__in=OPEN,
         )
         .filter(current_revision__content__base="", inspection__isnull=False)
         .exclude(inspection__basis__target=project.target_tip)

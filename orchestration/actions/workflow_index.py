@@ -14,7 +14,7 @@ from orchestration.models import Project, Workflow
 from orchestration.queries.workflows import requests_of
 from orchestration.rules.limits import limit
 from orchestration.rules.roles import CYCLEGATE
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import count, short
 
 from .base import record, withdraw, writing
@@ -76,7 +76,7 @@ def _take(project: Project, version: git.Version, read: git.Text, tips: Mapping[
         workflow.save(update_fields=["branch", "blob"])
         return False
     if not workflow.cycle_id and version.branch != project.target_branch:
-        workflow.cycle = project.cycles.filter(branch=version.branch).exclude(stage__in=CLOSED).first()
+        workflow.cycle = project.cycles.filter(branch=version.branch, stage__in=OPEN).first()
     workflow.sent_by = workflow.sent_by if read.unreadable else ""
     workflow.unreadable, workflow.changed_at = read.unreadable, _committed(version)
     store(workflow, text, f"in commit {short(version.commit)}")

@@ -12,10 +12,11 @@ from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.overlap import common_path
 from orchestration.rules.roles import Actor
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import short
 from orchestration.rules.workstreams import Workstream
 
+from . import ledger
 from .base import record, withdraw
 from .scheduling import cancel
 
@@ -65,7 +66,9 @@ def _part(actor: Actor, cycle: Cycle, workstream: Workstream, *, new: bool) -> C
         record(actor, "brief.pinned", text, part, digest=revision.digest)
     if new:  # It may have been taken out of the brief earlier.
         part.halt, part.inspection = cycle.halt, None
-    part.title = brief.title
+    if part.title != brief.title:
+        part.title = brief.title
+        ledger.find_anew(part.tasks.all())
     part.save()
     return part
 
@@ -75,7 +78,7 @@ def _find_overlaps(cycle: Cycle) -> None:
     Overlap.objects.filter(Q(cycle=cycle) | Q(other=cycle)).delete()
     if cycle.brief.boundary == ANYWHERE:
         return
-    others = cycle.project.cycles.filter(whole=None).exclude(stage__in=CLOSED).exclude(pk=cycle.pk)
+    others = cycle.project.cycles.filter(whole=None, stage__in=OPEN).exclude(pk=cycle.pk)
     others = others.exclude(parents=cycle).exclude(children=cycle).order_by("-id")
     found: list[Overlap] = []
     for other, boundary in others.values_list("pk", "current_revision__content__boundary"):

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("number", models.PositiveBigIntegerField(default=0)),
                 ("hash", models.CharField(blank=True, max_length=64)),
                 ("broken", models.TextField(blank=True)),
+                ("audited", models.PositiveBigIntegerField(default=0)),
             ],
         ),
         migrations.CreateModel(
@@ -169,6 +170,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=64)),
                 ("title", models.TextField()),
                 ("branch", models.TextField()),
+                ("search", orchestration.models.searchable.Searchable()),
                 ("opened_by", models.TextField()),
                 ("opened_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("opened_tip", models.CharField(max_length=64)),
@@ -615,6 +617,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Breaker",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(max_length=8)),
+                ("name", models.TextField()),
+                ("tries", models.JSONField(default=list)),
+                ("tripped", models.BooleanField(default=False)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="breakers", to="orchestration.project"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-kind", "name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Publication",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -776,6 +797,7 @@ class Migration(migrations.Migration):
                 ("asked_by", models.TextField()),
                 ("snoozed_until", models.DateTimeField(null=True)),
                 ("search", orchestration.models.searchable.Searchable()),
+                ("decided_with", models.PositiveBigIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "assigned_to",
@@ -923,7 +945,6 @@ class Migration(migrations.Migration):
                 ("last_try", models.BooleanField(default=False)),
                 ("answered_by", models.TextField(blank=True)),
                 ("failed", models.BooleanField(null=True)),
-                ("ended_at", models.DateTimeField(db_index=True, null=True)),
                 ("ill_defined", models.BooleanField(default=False)),
                 (
                     "revision",
@@ -957,7 +978,6 @@ class Migration(migrations.Migration):
                 ("detail", models.JSONField(default=dict)),
                 ("by", models.TextField()),
                 ("also_by", models.TextField(blank=True)),
-                ("search", orchestration.models.searchable.Searchable()),
                 ("identity", models.CharField(blank=True, max_length=64)),
                 ("event", models.PositiveBigIntegerField()),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -1208,7 +1228,7 @@ class Migration(migrations.Migration):
                 ("left_uncommitted", models.JSONField(default=list)),
                 ("score", models.JSONField(null=True)),
                 ("by", models.TextField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
                 (
                     "cycle",
                     models.ForeignKey(
@@ -1389,11 +1409,12 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.TextField()),
                 ("role", models.CharField(max_length=16)),
-                ("status", models.CharField(db_index=True, max_length=20)),
+                ("status", models.CharField(max_length=20)),
                 ("failure", models.CharField(blank=True, max_length=20)),
                 ("note", models.TextField(blank=True)),
                 ("retried", models.BooleanField(default=False)),
                 ("seen", models.PositiveBigIntegerField(default=0)),
+                ("search", orchestration.models.searchable.Searchable()),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "cycle",
@@ -1405,6 +1426,12 @@ class Migration(migrations.Migration):
                     "dispatch",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="tasks", to="orchestration.dispatch"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
                     ),
                 ),
                 (
@@ -2220,6 +2247,10 @@ class Migration(migrations.Migration):
             model_name="revision",
             constraint=models.UniqueConstraint(fields=("cycle", "number"), name="one_revision_a_number"),
         ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["outcome", "created_at"], name="orchestrati_outcome_f23524_idx"),
+        ),
         migrations.AddConstraint(
             model_name="decision",
             constraint=models.UniqueConstraint(
@@ -2281,11 +2312,29 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="cycle",
+            index=models.Index(fields=["project", "stage", "-changed_at"], name="orchestrati_project_9e3e52_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
             index=models.Index(fields=["project", "branch"], name="orchestrati_project_5b6f49_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
+            index=models.Index(fields=["project", "landed"], name="orchestrati_project_fed28b_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
+            index=models.Index(
+                condition=models.Q(("land_asked_at__isnull", False)), fields=["project"], name="cycles_to_land"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
+            index=models.Index(condition=models.Q(("log_due", True)), fields=["id"], name="cycles_to_log"),
         ),
         migrations.AddConstraint(
             model_name="cycle",
-            constraint=models.UniqueConstraint(fields=("project", "key"), name="one_cycle_an_id"),
+            constraint=models.UniqueConstraint(fields=("key", "project"), name="one_cycle_an_id"),
         ),
         migrations.AddConstraint(
             model_name="targetresult",
@@ -2300,6 +2349,24 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="delivery",
             constraint=models.UniqueConstraint(fields=("group", "task", "version"), name="one_delivery_a_round"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["-changed_at", "-id"], name="orchestrati_changed_93dbe1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["project", "-changed_at", "-id"], name="orchestrati_project_bce5ed_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                fields=["project", "status", "-changed_at", "-id"], name="orchestrati_project_104ce9_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["project", "failure"], name="orchestrati_project_3d0ce2_idx"),
         ),
         migrations.AddConstraint(
             model_name="task",
@@ -2319,7 +2386,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["state", "id"], name="orchestrati_state_c3629a_idx"),
+            index=models.Index(fields=["state", "-decided_with"], name="orchestrati_state_cd2563_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["project", "state", "-decided_with"], name="orchestrati_project_b44810_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["cycle", "state"], name="orchestrati_cycle_i_13aceb_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=models.Index(fields=["project", "key"], name="orchestrati_project_688e1b_idx"),
         ),
         migrations.AddConstraint(
             model_name="request",

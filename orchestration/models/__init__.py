@@ -6,7 +6,7 @@ from .designs import Design, DesignPicture, DesignRound
 from .history import ChainHead, Event
 from .inbox import Closing, Letter, Mailbox, Message, Peer, Sighting
 from .issues import IssueLink
-from .ledger import Dispatch, Mark, Task
+from .ledger import Breaker, Dispatch, Mark, Task
 from .members import Membership
 from .notifications import Notice, Notification, Preferences, Webhook
 from .operations import Publication, Replay
@@ -38,6 +38,7 @@ __all__ = [
     "Approval",
     "Asker",
     "Assignment",
+    "Breaker",
     "Cached",
     "ChainHead",
     "Closing",

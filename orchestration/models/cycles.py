@@ -8,6 +8,7 @@ from orchestration.rules.brief import Brief
 from orchestration.rules.facts import Change
 
 from .projects import Project, Token
+from .searchable import Searchable
 
 if TYPE_CHECKING:
     from .reviews import Finding
@@ -18,6 +19,7 @@ class Cycle(models.Model):
     key = models.CharField(max_length=64)  # the id that people say
     title = models.TextField()
     branch = models.TextField()
+    search = Searchable()
     opened_by = models.TextField()
     opened_at = models.DateTimeField(default=timezone.now)
     opened_tip = models.CharField(max_length=64)
@@ -65,15 +67,22 @@ class Cycle(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_cycle_an_id")]
+        constraints = [models.UniqueConstraint(fields=["key", "project"], name="one_cycle_an_id")]
         indexes = [
             models.Index(fields=["-changed_at"]),
             models.Index(fields=["stage", "-changed_at"]),
+            models.Index(fields=["project", "stage", "-changed_at"]),
             models.Index(fields=["project", "branch"]),
+            models.Index(fields=["project", "landed"]),
+            models.Index(fields=["project"], condition=models.Q(land_asked_at__isnull=False), name="cycles_to_land"),
+            models.Index(fields=["id"], condition=models.Q(log_due=True), name="cycles_to_log"),
         ]
 
     def get_absolute_url(self) -> str:
         return f"/projects/{self.project.slug}/cycles/{self.key}/"
+
+    def words(self) -> list[str]:
+        return [self.title, self.branch]
 
     @property
     def revision(self) -> "Revision":
@@ -105,7 +114,11 @@ class Cycle(models.Model):
 
     def all_findings(self) -> "models.QuerySet[Finding]":
         """Its own, and those on its workstreams."""
-        return self.findings.model.objects.filter(models.Q(cycle=self) | models.Q(cycle__whole=self))
+        return self.findings.model.objects.filter(cycle__in=self.family())
+
+    def family(self) -> "models.QuerySet[Cycle]":
+        """Itself and its workstreams. Filter with `in` on this: an OR across a join reads the whole table."""
+        return Cycle.objects.filter(models.Q(pk=self.pk) | models.Q(whole=self))
 
     def part_keys(self) -> list[str]:
         """The ids of its workstreams, the shared ones first."""
@@ -155,7 +168,7 @@ class Submission(models.Model):
     score = models.JSONField(null=True)  # what the worker first found, for the insights
     by = models.TextField()
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cycle", "number"], name="one_submission_a_number")]

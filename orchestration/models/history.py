@@ -9,6 +9,7 @@ class ChainHead(models.Model):
     number = models.PositiveBigIntegerField(default=0)
     hash = models.CharField(max_length=64, blank=True)
     broken = models.TextField(blank=True)  # what the last audit found
+    audited = models.PositiveBigIntegerField(default=0)  # where the hourly audit goes on
 
 
 class Event(models.Model):

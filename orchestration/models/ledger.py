@@ -5,6 +5,8 @@ from orchestration.rules import failures
 from orchestration.rules.chain import digest
 
 from .cycles import Cycle, Revision, Submission
+from .projects import Project
+from .searchable import Searchable
 
 
 class Dispatch(models.Model):
@@ -24,7 +26,6 @@ class Dispatch(models.Model):
     last_try = models.BooleanField(default=False)  # It follows a protocol failure.
     answered_by = models.TextField(blank=True)  # the model that really answered, by the coordinator's word
     failed = models.BooleanField(null=True)  # for the circuit breaker; null while that is not known
-    ended_at = models.DateTimeField(null=True, db_index=True)
     ill_defined = models.BooleanField(default=False)
 
     @property
@@ -41,28 +42,53 @@ class Dispatch(models.Model):
         return failures.is_substituted(self.model, self.answered_by)
 
 
+class Breaker(models.Model):
+    """How the last tries went that a project gave to one model, or to one channel."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="breakers")
+    kind = models.CharField(max_length=8)  # model or channel
+    name = models.TextField()
+    tries = models.JSONField(default=list)  # each dispatch's id and whether it failed, the newest first
+    tripped = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-kind", "name"]
+
+
 class Task(models.Model):
     """One role's job on a cycle, as the ledger knows it. Only the newest of a role can be open."""
 
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")  # its cycle's
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="tasks")
     key = models.TextField()  # the ledger's task id
     role = models.CharField(max_length=16)
     dispatch = models.ForeignKey(Dispatch, models.CASCADE, related_name="tasks")  # the newest try
-    status = models.CharField(max_length=20, db_index=True)
+    status = models.CharField(max_length=20)
     failure = models.CharField(max_length=20, blank=True)  # its status, or the definition failure that voided it
     note = models.TextField(blank=True)
     retried = models.BooleanField(default=False)  # It has gone from a protocol failure back to dispatched.
     # The newest submission or review that is no answer to it: one from before it was sent, failed or closed.
     seen = models.PositiveBigIntegerField(default=0)
     void_work = models.ForeignKey(Submission, models.SET_NULL, null=True, related_name="voided_with")
+    search = Searchable()
     changed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["cycle", "key"], name="one_task_an_id")]
+        indexes = [
+            models.Index(fields=["-changed_at", "-id"]),
+            models.Index(fields=["project", "-changed_at", "-id"]),
+            models.Index(fields=["project", "status", "-changed_at", "-id"]),
+            models.Index(fields=["project", "failure"]),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"/ledger/{self.pk}/"
+
+    def words(self) -> list[str]:
+        sent = self.dispatch
+        return [self.key, self.cycle.title, self.note, sent.model, sent.channel, sent.answered_by]
 
     @property
     def lane(self) -> str:

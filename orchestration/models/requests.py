@@ -42,7 +42,9 @@ class Request(models.Model):
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     assigned_to = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     snoozed_until = models.DateTimeField(null=True)
+    # These two also tell of its decisions, so that the history is searched and ordered without a join.
     search = Searchable()
+    decided_with = models.PositiveBigIntegerField(default=0)  # the last one's event
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -51,7 +53,12 @@ class Request(models.Model):
                 fields=["project", "key"], condition=models.Q(state="open"), name="one_open_request"
             )
         ]
-        indexes = [models.Index(fields=["state", "id"])]
+        indexes = [
+            models.Index(fields=["state", "-decided_with"]),
+            models.Index(fields=["project", "state", "-decided_with"]),
+            models.Index(fields=["cycle", "state"]),
+            models.Index(fields=["project", "key"]),
+        ]
 
     def get_absolute_url(self) -> str:
         return f"/requests/{self.pk}/"
@@ -136,7 +143,6 @@ class Decision(models.Model):
     detail = models.JSONField(default=dict)  # the kind's own
     by = models.TextField()
     also_by = models.TextField(blank=True)  # who gave the first approval, where it took two
-    search = Searchable()
     # The revision it counts for. That is the next one when an acceptance also widened the boundary.
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
     identity = models.CharField(max_length=64, blank=True)  # of the change that was judged
@@ -145,6 +151,7 @@ class Decision(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["outcome", "created_at"])]
         constraints = [
             models.UniqueConstraint(fields=["request"], condition=~models.Q(outcome="revoke"), name="one_answer"),
             models.UniqueConstraint(fields=["request"], condition=models.Q(outcome="revoke"), name="one_revocation"),

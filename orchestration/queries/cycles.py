@@ -8,13 +8,14 @@ from django.db.models import Q, QuerySet
 
 from orchestration.formats import prompts
 from orchestration.formats.issues import has_criteria
+from orchestration.formats.text import folded
 from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray, Task
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
 from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.roles import Actor
-from orchestration.rules.verdict import CLOSED, Verdict
+from orchestration.rules.verdict import CLOSED, OPEN, Verdict
 from orchestration.rules.words import count, one_line, short, some
 
 from .desk import news
@@ -32,15 +33,15 @@ def is_stuck(cycle: Cycle) -> bool:
 
 def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: str = "") -> QuerySet[Cycle]:
     if stage == "open":
-        cycles = cycles.exclude(stage__in=CLOSED)
+        cycles = cycles.filter(stage__in=OPEN)
     elif stage == "blocked":
-        cycles = cycles.filter(blocked=True).exclude(stage__in=CLOSED)
+        cycles = cycles.filter(blocked=True, stage__in=OPEN)
     elif stage == "unpinned":
-        cycles = cycles.filter(at_desk=True)
+        cycles = cycles.filter(stage="planning", at_desk=True)
     elif stage not in ("", "all"):
         cycles = cycles.filter(stage=stage)
     for word in words.split()[:20]:
-        cycles = cycles.filter(Q(title__icontains=word) | Q(key=word) | Q(branch__icontains=word))
+        cycles = cycles.filter(Q(search__contains=folded(word)) | Q(key=word))
     return (cycles.filter(branch=branch) if branch else cycles).order_by("-changed_at")
 
 
@@ -72,7 +73,7 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     found += [
         f"In {part.key}: {said}" for part in parts_of(cycle) for said in _contradictions(part, current_checks(part))
     ]
-    found += [f"{text}." for text in substitutions(Task.objects.filter(Q(cycle=cycle) | Q(cycle__whole=cycle)))]
+    found += [f"{text}." for text in substitutions(Task.objects.filter(cycle__in=cycle.family()))]
     if not cycle.landed and not cycle.whole:
         found += _issue_warnings(cycle)
         if others := [f"cycle {key} (as in {path})" for key, path in overlaps(cycle).items()]:

@@ -21,8 +21,7 @@ MOST_NEWS = 10
 
 def in_flight(cycle: Cycle) -> bool:
     """Whether the writer has started."""
-    family = Cycle.objects.filter(Q(pk=cycle.root.pk) | Q(whole=cycle.root))
-    return family.filter(Q(submission__isnull=False) | Q(revisions__dispatches__role="writer")).exists()
+    return cycle.root.family().filter(Q(submission__isnull=False) | Q(revisions__dispatches__role="writer")).exists()
 
 
 def log(cycle: Cycle) -> QuerySet[Event]:

@@ -23,17 +23,20 @@ def latest_for(actor: Actor) -> int:
     return access.projects(actor).aggregate(last=Max(Subquery(last)))["last"] or 0
 
 
-def first_break() -> str:
-    """Walk the whole chain, and say where it breaks."""
-    end, number, previous = head(), 0, ""
-    for event in Event.objects.filter(number__lte=end.number).iterator(chunk_size=2_000):
+def first_break(after: int = 0, most: int | None = None) -> str:
+    """Walk the whole chain, or at `most` so many events `after` one, and say where it breaks."""
+    end, number = head(), after
+    last = min(end.number, after + most) if most else end.number
+    previous = Event.objects.filter(number=after).values_list("hash", flat=True).first() or ""
+    for event in Event.objects.filter(number__gt=after, number__lte=last).iterator(chunk_size=2_000):
         number += 1
         if event.number != number:
             return f"event {number} is missing from the history"
         if event.previous != previous or event.hash != event.computed_hash():
             return _altered(event)
         previous = event.hash
-    return "" if (number, previous) == (end.number, end.hash) else f"the history after event {number} is missing"
+    whole = number == last and (last < end.number or previous == end.hash)
+    return "" if whole else f"the history after event {number} is missing"
 
 
 def break_in(cycle: Cycle) -> str:

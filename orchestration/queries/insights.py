@@ -26,7 +26,7 @@ class Question(BaseModel):
 
 
 def _of(roots: QuerySet[Any], path: str = "cycle") -> Q:
-    return Q(**{f"{path}__in": roots}) | Q(**{f"{path}__whole__in": roots})
+    return Q(**{f"{path}__in": Cycle.objects.filter(Q(pk__in=roots) | Q(whole__in=roots)).values("pk")})
 
 
 def stories(actor: Actor, asked: Question) -> list[Story]:
@@ -96,8 +96,7 @@ def _add_submissions(story_of: dict[int, Story], roots: QuerySet[Cycle], behind:
 
 
 def _add_waits(story_of: dict[int, Story], roots: QuerySet[Cycle], now: datetime) -> None:
-    family = Cycle.objects.filter(Q(pk__in=roots) | Q(whole__in=roots)).values("pk")
-    events = Event.objects.filter(cycle_id__in=family, kind="request.withdrawn")
+    events = Event.objects.filter(_of(roots, "cycle_id"), kind="request.withdrawn")
     withdrawn = {data["request"]: at for data, at in events.values_list("data", "at")}
     asked = Request.objects.filter(_of(roots)).values_list("pk", "cycle", "created_at")
     for pk, cycle, opened, decided in asked.annotate(Min("decisions__created_at")):

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q
-
 from orchestration.models import Cycle, Dispatch, Finding, Review, Submission, Token
 from orchestration.rules.facts import Answer, Facts
 from orchestration.rules.findings import BLOCKING
@@ -81,5 +79,5 @@ def has_agent(cycle: Cycle, role: str, judged_by: Iterable[int | None]) -> bool:
 
 def writers_of(cycle: Cycle) -> list[int]:
     """The tokens that submitted to any part of the cycle."""
-    family = Submission.objects.filter(Q(cycle=cycle.root) | Q(cycle__whole=cycle.root))
+    family = Submission.objects.filter(cycle__in=cycle.root.family())
     return list(family.exclude(token=None).values_list("token", flat=True))

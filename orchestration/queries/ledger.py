@@ -4,20 +4,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import Count, F, Max, QuerySet
 
 from orchestration.formats import ledger, ledger_file
+from orchestration.formats.text import folded
 from orchestration.git.source import is_url
-from orchestration.models import Cycle, Dispatch, Mark, Project, Task
+from orchestration.models import Breaker, Cycle, Mark, Project, Task
 from orchestration.rules import failures
 from orchestration.rules.errors import NotFound, Problem
+from orchestration.rules.verdict import OPEN
 from orchestration.rules.words import one_line
 
 UNNAMED = "unspecified"  # The file's format wants a model.
 
 
 def tasks_of(projects: QuerySet[Project] | list[Project]) -> QuerySet[Task]:
-    found = Task.objects.filter(cycle__project__in=projects).select_related("cycle__project", "dispatch__revision")
+    found = Task.objects.filter(project__in=projects).select_related("cycle__project", "dispatch__revision")
     return found.defer("dispatch__prompt", "dispatch__revision__content")
 
 
@@ -37,35 +39,18 @@ def delivery(cycle: Cycle, role: str) -> int:
 
 def search(tasks: QuerySet[Task], status: str, words: str) -> QuerySet[Task]:
     if status == "open":
-        tasks = tasks.exclude(status__in=failures.CLOSED)
+        tasks = tasks.filter(status__in=failures.OPEN)
     elif status == "failed":
-        tasks = tasks.exclude(failure="")
+        tasks = tasks.filter(failure__in=failures.ACTIONS)
     elif status != "all":
         tasks = tasks.filter(status=status)
-    fields = ("key", "cycle__title", "note", "dispatch__model", "dispatch__channel", "dispatch__answered_by")
     for word in words.split()[:20]:
-        tasks = tasks.filter(Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR))
+        tasks = tasks.filter(search__contains=folded(word))
     return tasks.order_by("-changed_at", "-id")
 
 
-def _ended(project: Project) -> QuerySet[Dispatch]:
-    return Dispatch.objects.filter(revision__cycle__project=project).exclude(failed=None)
-
-
-def is_tripped(project: Project, kind: str, name: str) -> bool:
-    """`kind` is model or channel."""
-    newest = _ended(project).filter(**{kind: name}).order_by("-ended_at", "-id").values_list("failed", flat=True)
-    return failures.breaker_is_open([bool(failed) for failed in newest[: failures.FAILURES_THAT_TRIP]])
-
-
-def tripped(project: Project) -> list[tuple[str, str]]:
-    failed = _ended(project).filter(failed=True)
-    return [
-        (kind, name)
-        for kind in ("model", "channel")
-        for name in failed.order_by(kind).values_list(kind, flat=True).distinct()
-        if name and is_tripped(project, kind, name)
-    ]
+def tripped(projects: QuerySet[Project] | list[Project]) -> QuerySet[Breaker]:
+    return Breaker.objects.filter(project__in=projects, tripped=True).select_related("project")
 
 
 def substitution(task: Task) -> str:
@@ -78,10 +63,10 @@ def substitutions(tasks: QuerySet[Task]) -> list[str]:
     return list(filter(None, map(substitution, named.select_related("dispatch"))))
 
 
-def without_a_task(project: Project) -> QuerySet[Cycle]:
+def without_a_task(projects: QuerySet[Project] | list[Project]) -> QuerySet[Cycle]:
     """Work that is not accepted and that no open task stands for. A ledger with nothing open must not hide it."""
-    unaccepted = project.cycles.exclude(stage__in=("accepted", "landed", "cancelled"))
-    open_tasks = Task.objects.filter(cycle__project=project).exclude(status__in=failures.CLOSED)
+    unaccepted = Cycle.objects.filter(project__in=projects, stage__in=OPEN).exclude(stage="accepted")
+    open_tasks = Task.objects.filter(project__in=projects, status__in=failures.OPEN)
     return unaccepted.exclude(pk__in=open_tasks.values("cycle")).order_by("id")
 
 
@@ -104,18 +89,18 @@ def describe_task(task: Task) -> dict[str, Any]:
 def status(project: Project) -> dict[str, Any]:
     tasks = tasks_of([project])
     counts = dict(tasks.order_by("status").values_list("status").annotate(Count("id")))
-    unverified = [describe_task(task) for task in tasks.exclude(status__in=failures.CLOSED)]
-    flags = substitutions(tasks.exclude(status=failures.COMPLETED))
-    flags += [f"the {kind} {one_line(name, 80)} failed twice in a row: switch" for kind, name in tripped(project)]
+    unverified = [describe_task(task) for task in tasks.filter(status__in=failures.OPEN)]
+    flags = substitutions(tasks.filter(status__in=(*failures.OPEN, failures.VERIFIED)))
+    flags += [f"the {b.kind} {one_line(b.name, 80)} failed twice in a row: switch" for b in tripped([project])]
     return ledger.summary(counts, unverified) | {
         "source": "server",
         "flags": [{"message": message} for message in flags],
-        "cycles_without_a_task": list(without_a_task(project).values_list("key", flat=True)),
+        "cycles_without_a_task": list(without_a_task([project]).values_list("key", flat=True)),
     }
 
 
 def marks_of(project: Project) -> QuerySet[Mark]:
-    found = Mark.objects.filter(task__cycle__project=project).select_related("task__cycle", "dispatch__revision")
+    found = Mark.objects.filter(task__project=project).select_related("task__cycle", "dispatch__revision")
     return found.defer("dispatch__prompt", "dispatch__revision__content")
 
 

@@ -1,6 +1,6 @@
 """Finding requests, and the order of the queue."""
 
-from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Window
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -20,8 +20,7 @@ def search(
     if assigned:
         found = found.filter(assigned_to=None) if assigned == "-" else found.filter(assigned_to__username=assigned)
     for word in words.split()[:MOST_WORDS]:
-        answered = Decision.objects.filter(request=OuterRef("pk"), search__contains=folded(word))
-        found = found.filter(Q(search__contains=folded(word)) | Q(cycle__key=word) | Exists(answered))
+        found = found.filter(Q(search__contains=folded(word)) | Q(cycle__in=Cycle.objects.filter(key=word)))
     return found
 
 
@@ -43,8 +42,7 @@ def history(found: QuerySet[Request], outcome: str = "") -> QuerySet[Request]:
         said = Decision.objects.filter(request=OuterRef("pk"))
         found = found.filter(Exists(said.filter(outcome=outcome)))
         found = found if outcome == "revoke" else found.exclude(Exists(said.filter(outcome="revoke")))
-    last = Decision.objects.filter(request=OuterRef("pk")).values("request").annotate(last=Max("event")).values("last")
-    return found.annotate(last=last).order_by("-last").prefetch_related("decisions")
+    return found.order_by("-decided_with").prefetch_related("decisions")
 
 
 def with_people(found: QuerySet[Request]) -> QuerySet[Request]:

@@ -18,7 +18,7 @@ def policy(project: Project) -> RunnerPolicy:
 
 def family(cycle: Cycle) -> Q:
     """Rows of a cycle, and of its workstreams."""
-    return Q(cycle__in=Cycle.objects.filter(Q(pk=cycle.pk) | Q(whole=cycle)))
+    return Q(cycle__in=cycle.family())
 
 
 def a_person_had_a_say() -> Q:

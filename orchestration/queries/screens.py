@@ -186,7 +186,7 @@ class Sheet:
     @cached_property
     def writers(self) -> set[int]:
         """The tokens that submitted or uploaded. Their verdicts count for nothing."""
-        family = Shot.objects.filter(Q(cycle=self.cycle.root) | Q(cycle__whole=self.cycle.root))
+        family = Shot.objects.filter(cycle__in=self.cycle.root.family())
         return {*writers_of(self.cycle), *family.exclude(token=None).values_list("token", flat=True)}
 
     @cached_property

@@ -6,6 +6,7 @@ DISPATCHED, SUCCEEDED, VERIFIED, COMPLETED, VOIDED = "dispatched", "succeeded", 
 TRANSPORT, PROTOCOL, DEFINITION = "failed-transport", "failed-protocol", "failed-definition"
 STATUSES = (DISPATCHED, SUCCEEDED, TRANSPORT, PROTOCOL, DEFINITION, VERIFIED, COMPLETED, VOIDED)
 CLOSED = (VERIFIED, COMPLETED, VOIDED)
+OPEN = tuple(status for status in STATUSES if status not in CLOSED)
 
 ACTIONS = {
     TRANSPORT: "Wait for the host to retry, or send it again. After two failures in a row, switch model or channel.",

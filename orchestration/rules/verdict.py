@@ -8,6 +8,8 @@ from .requirement import COORDINATOR, OPERATOR, WORKER, WRITER, Requirement, Sta
 
 STAGES = ("planning", "working", "checking", "review", "accepted", "landed", "held", "cancelled")
 CLOSED = ("landed", "cancelled")
+# Queries name the stages that they want. "Not closed" can use no index, and would read the whole history.
+OPEN = tuple(stage for stage in STAGES if stage not in CLOSED)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -20,6 +21,8 @@ from django.db import OperationalError, connection
 from orchestration.rules.errors import BadInput, Problem
 
 from .supervisor import chosen_parts, give_up
+
+OPEN_FILES = 10_240  # the most that every macOS allows
 
 
 def prepare() -> None:
@@ -59,6 +62,11 @@ def web() -> None:
     from .asgi import THREADS, Front
     from .system import beating
 
+    # Each waiting client is an open file, and many systems start a process with room for 1,024 or fewer.
+    room, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= room < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
     front = Front()
     get_resolver().check()  # Loads the views now, and not during someone's first request.
     gc.freeze()  # What is loaded stays, and a full collection that walked it would stall a request.

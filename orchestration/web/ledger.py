@@ -35,14 +35,14 @@ def _frame(request: Visit) -> tuple[QuerySet[Project], dict[str, Any]]:
 def index(request: Visit) -> HttpResponse:
     projects, context = _frame(request)
     tasks = ledger.tasks_of(projects)
-    untracked = [cycles for project in projects if (cycles := ledger.without_a_task(project)).exists()]
+    untracked = ledger.without_a_task(projects)
     context |= {
         "page": paged(request, ledger.search(tasks, context["status"], request.GET.get("q", ""))),
         "total": tasks.count(),
-        "unverified": tasks.exclude(status__in=failures.CLOSED).count(),
-        "breakers": [(project, *breaker) for project in projects for breaker in ledger.tripped(project)],
-        "untracked": [cycle for cycles in untracked for cycle in cycles.select_related("project")[:MOST_SHOWN]],
-        "untracked_count": sum(cycles.count() for cycles in untracked),
+        "unverified": tasks.filter(status__in=failures.OPEN).count(),
+        "breakers": ledger.tripped(projects),
+        "untracked": untracked.select_related("project")[:MOST_SHOWN],
+        "untracked_count": untracked.count(),
     }
     return render(request, "ledger/index.html", context)
 

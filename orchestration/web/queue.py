@@ -14,7 +14,7 @@ from orchestration.queries import access, requests
 from orchestration.rules.errors import Problem
 from orchestration.rules.kinds import KINDS
 from orchestration.rules.requirement import OPERATOR
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 
 from .cards import card, for_cards
 from .pages import Visit, page, paged
@@ -52,7 +52,7 @@ def shown(
     found = requests.waiting(_matching(request), snoozed=context["tab"] == "snoozed")
     rows = paged(request, requests.in_rounds(for_cards(found)), CARDS_A_PAGE)
     cycles = access.cycles(request.actor).select_related(None).select_related("project")
-    cycles = cycles.exclude(stage__in=(*CLOSED, "held")).exclude(stage="planning", whole__isnull=False)
+    cycles = cycles.filter(stage__in=OPEN).exclude(stage="held").exclude(stage="planning", whole__isnull=False)
     needs_you = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
     context |= {
         "page": rows,

@@ -9,7 +9,7 @@ from django.utils import timezone
 from orchestration.actions import outbox, pictures, retention, runner, runs, system, throttling, triage
 from orchestration.actions.base import enqueue
 from orchestration.models import Cycle, IssueLink, Project, Publication, Replay
-from orchestration.rules.verdict import CLOSED
+from orchestration.rules.verdict import OPEN
 
 
 def sweep() -> None:
@@ -22,7 +22,7 @@ def sweep() -> None:
         enqueue("notify")
     for project in Project.objects.filter(state=Project.State.READING).values_list("pk", flat=True):
         enqueue("read_project", project)
-    landing = Cycle.objects.exclude(land_asked_at=None).filter(Q(stage="accepted") | ~Q(landing=""))
+    landing = Cycle.objects.filter(land_asked_at__isnull=False).filter(Q(stage="accepted") | ~Q(landing=""))
     for project in set(landing.values_list("project", flat=True)):
         enqueue("land", project)
     for project in set(Publication.due().values_list("cycle__project", flat=True)):
@@ -31,9 +31,7 @@ def sweep() -> None:
         enqueue("integrate", cycle)
     for cycle in Cycle.objects.filter(log_due=True).values_list("pk", flat=True):
         enqueue("log_repin", cycle)
-    for cycle in (
-        IssueLink.objects.filter(due_at__lte=now).exclude(cycle__stage__in=CLOSED).values_list("cycle", flat=True)[:20]
-    ):
+    for cycle in IssueLink.objects.filter(due_at__lte=now, cycle__stage__in=OPEN).values_list("cycle", flat=True)[:20]:
         enqueue("read_issue", cycle)
     follow_targets(remote=False)
 

@@ -179,5 +179,5 @@ def follow_remotes() -> None:
 
 @shared_task(name="tidy")
 def tidy() -> None:
-    audit.check_all()
+    audit.check_some()
     sweeps.tidy()

@@ -67,10 +67,12 @@
         const wait = document.hidden ? 0 : polled || document.querySelector("[data-down]") ? 2 : 20;
         const answer = await (await fetch(`/live/?after=${after}&cycle=${document.body.dataset.cycle}&wait=${wait}`)).json();
         const healthChanged = answer.up === Boolean(document.querySelector("[data-down]"));
+        const started = performance.now();
         if (answer.event > after || healthChanged || polled) await refresh();
         dispatchEvent(new Event("looked"));
         after = answer.event;
-        await pause(250);
+        // Every open page looks again at every event, so each leaves a busy server more room.
+        await pause(Math.min(Math.max(250, 4 * (performance.now() - started)), 10000));
       } catch {
         await pause(2000);
       }
