@@ -13,10 +13,10 @@ import psutil
 from tests.support.repos import Repository
 from tests.support.server import Server, eventually
 
-from . import diffs, screens
+from . import diffs, scale, screens
 from .results import keep
 
-PARTS = ("diffs", "diff-memory", "decisions", "everyday", "screenshot", "sheet")
+PARTS = ("diffs", "diff-memory", "decisions", "everyday", "scale", "screenshot", "sheet")
 CYCLES = 1_000
 SUBMITTED = 100
 results = []
@@ -172,6 +172,8 @@ def main() -> None:
             results.extend(against_temporal(str(Path(args.temporal).resolve())))
         if "everyday" in parts:
             everyday(Path(folder), repo)
+        if "scale" in parts:
+            results.extend(scale.measure(Path(folder)))
         if "screenshot" in parts:
             results.extend(screens.against_pixelmatch(Path(folder)))
         if "sheet" in parts:

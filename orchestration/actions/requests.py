@@ -192,8 +192,9 @@ def write(actor: Actor, decided: Sequence[tuple[Request, Decision]]) -> None:
     Decision.objects.bulk_create(decision for _, decision in decided)
     with connection.cursor() as cursor:
         cursor.executemany(
-            "UPDATE orchestration_request SET state = %s, decided_with = %s, search = search || %s WHERE id = %s",
-            [(Request.State.DECIDED, d.event, folded("\n".join(["", *d.words()])), r.pk) for r, d in decided],
+            "UPDATE orchestration_request SET state = 'decided', decided_with = %s, last_outcome = %s,"
+            " search = search || %s WHERE id = %s",
+            [(d.event, d.outcome, folded("\n".join(["", *d.words()])), r.pk) for r, d in decided],
         )
 
 

@@ -6,9 +6,11 @@ from pydantic import Field
 
 from orchestration.actions import briefs, cycles, landing, submissions, waivers
 from orchestration.formats.brief_file import read_brief
+from orchestration.models import Cycle
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_for, search
 from orchestration.queries.desk import news
+from orchestration.queries.paging import window
 from orchestration.queries.waivers import waiver_subject
 from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import Strict, parse
@@ -121,11 +123,8 @@ def list_cycles(
     offset: Number = 0,
 ) -> Any:
     """Cycles, the most recently changed first."""
-    found = (
-        search(access.cycles(request.auth, project), stage, q, branch)
-        .select_related(None)
-        .select_related("project", "submission")
-    )
+    found = search(access.cycles(request.auth, project), stage, q, branch)
+    rows, total = window(found, Cycle.objects.select_related("project", "submission"), offset, limit)
     items = [
         {
             "id": cycle.key,
@@ -136,9 +135,9 @@ def list_cycles(
             "head": cycle.head or None,
             "next": f"{cycle.next_actor}: {cycle.next_action}" if cycle.next_actor else None,
         }
-        for cycle in found[offset:][:limit]
+        for cycle in rows
     ]
-    return {"items": items, "count": found.count()}
+    return {"items": items, "count": total}
 
 
 @router.post("/cycles", response=CycleOut)

@@ -10,6 +10,7 @@ from orchestration.actions import cycles, dispatching, outcomes
 from orchestration.formats.receipt import receipt_markdown
 from orchestration.models import Dispatch, Project
 from orchestration.queries import access, ledger
+from orchestration.queries.paging import window
 from orchestration.queries.receipt import receipt
 from orchestration.queries.self_check import describe_self_check
 from orchestration.rules.conventions import Strict
@@ -89,9 +90,8 @@ def ledger_status(request: Call, project: str = "") -> Any:
 @router.get("/ledger/entries", response=Items[Document])
 def ledger_entries(request: Call, project: str = "", limit: PageSize = 100, offset: Number = 0) -> Any:
     """The ledger line by line, oldest first, as in `.dispatch/ledger.jsonl` but without `seq`."""
-    marks = ledger.marks_of(_project(request, project))
-    total = marks.count()
-    return {"items": [ledger.entry(mark) for mark in marks[min(offset, total) :][:limit]], "count": total}
+    marks, total = window(ledger.marks_of(_project(request, project)), ledger.whole_marks(), offset, limit)
+    return {"items": [ledger.entry(mark) for mark in marks], "count": total}
 
 
 @router.get("/cycles/{id}/self-check", response=Document)

@@ -11,6 +11,7 @@ from orchestration.actions.effects import EFFECTS
 from orchestration.models import Event, Request
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_decision
+from orchestration.queries.paging import window
 from orchestration.queries.requests import search, with_people
 from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput
@@ -92,9 +93,10 @@ def list_requests(
     if kind and kind not in KINDS:
         raise BadInput(f"{one_line(kind)!r} is not a kind of request. These are: {', '.join(KINDS)}.", field="kind")
     found = search(access.requests(request.auth), q, project, kind, cycle, assigned)
-    found = with_people(found).order_by("id").prefetch_related("decisions", "inspection")
     found = found if state == "all" else found.filter(state=state)
-    return {"items": [request_out(asked) for asked in found[offset:][:limit]], "count": found.count()}
+    shown = with_people(Request.objects.select_related("project", "cycle")).prefetch_related("decisions", "inspection")
+    rows, total = window(found.order_by("id"), shown, offset, limit)
+    return {"items": [request_out(asked) for asked in rows], "count": total}
 
 
 @router.post("/requests", response=RequestOut)

@@ -212,7 +212,10 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="cycles", to="orchestration.project"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="cycles",
+                        to="orchestration.project",
                     ),
                 ),
             ],
@@ -798,6 +801,7 @@ class Migration(migrations.Migration):
                 ("snoozed_until", models.DateTimeField(null=True)),
                 ("search", orchestration.models.searchable.Searchable()),
                 ("decided_with", models.PositiveBigIntegerField(default=0)),
+                ("last_outcome", models.CharField(blank=True, max_length=16)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "assigned_to",
@@ -811,6 +815,7 @@ class Migration(migrations.Migration):
                 (
                     "cycle",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="requests",
@@ -820,7 +825,10 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="requests", to="orchestration.project"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="requests",
+                        to="orchestration.project",
                     ),
                 ),
             ],
@@ -1095,7 +1103,10 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="orchestration.project"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="orchestration.project",
                     ),
                 ),
                 (
@@ -1431,7 +1442,10 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="orchestration.project"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.project",
                     ),
                 ),
                 (
@@ -2308,11 +2322,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="cycle",
-            index=models.Index(fields=["stage", "-changed_at"], name="orchestrati_stage_667a5e_idx"),
+            index=orchestration.models.searchable.SearchIndex(
+                fields=["stage", "-changed_at", "key", "search"], name="orchestrati_stage_bc57f2_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="cycle",
-            index=models.Index(fields=["project", "stage", "-changed_at"], name="orchestrati_project_9e3e52_idx"),
+            index=orchestration.models.searchable.SearchIndex(
+                fields=["project", "stage", "-changed_at", "key", "search"], name="orchestrati_project_adabdc_idx"
+            ),
         ),
         migrations.AddIndex(
             model_name="cycle",
@@ -2356,12 +2374,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
-            index=models.Index(fields=["project", "-changed_at", "-id"], name="orchestrati_project_bce5ed_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(
-                fields=["project", "status", "-changed_at", "-id"], name="orchestrati_project_104ce9_idx"
+            index=orchestration.models.searchable.SearchIndex(
+                fields=["project", "status", "-changed_at", "-id", "search"], name="orchestrati_project_90565d_idx"
             ),
         ),
         migrations.AddIndex(
@@ -2386,11 +2400,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["state", "-decided_with"], name="orchestrati_state_cd2563_idx"),
+            index=orchestration.models.searchable.SearchIndex(
+                fields=["state", "-decided_with", "kind", "last_outcome", "cycle", "search"],
+                name="orchestrati_state_f56bee_idx",
+            ),
         ),
         migrations.AddIndex(
             model_name="request",
-            index=models.Index(fields=["project", "state", "-decided_with"], name="orchestrati_project_b44810_idx"),
+            index=orchestration.models.searchable.SearchIndex(
+                fields=["project", "state", "-decided_with", "kind", "last_outcome", "cycle", "search"],
+                name="orchestrati_project_7a0398_idx",
+            ),
         ),
         migrations.AddIndex(
             model_name="request",

@@ -8,14 +8,15 @@ from orchestration.rules.brief import Brief
 from orchestration.rules.facts import Change
 
 from .projects import Project, Token
-from .searchable import Searchable
+from .searchable import Searchable, SearchIndex
 
 if TYPE_CHECKING:
     from .reviews import Finding
 
 
 class Cycle(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="cycles")
+    # No index on the project alone, here and on the other long tables: SQLite would prefer it to the narrower ones.
+    project = models.ForeignKey(Project, models.CASCADE, related_name="cycles", db_index=False)
     key = models.CharField(max_length=64)  # the id that people say
     title = models.TextField()
     branch = models.TextField()
@@ -70,8 +71,8 @@ class Cycle(models.Model):
         constraints = [models.UniqueConstraint(fields=["key", "project"], name="one_cycle_an_id")]
         indexes = [
             models.Index(fields=["-changed_at"]),
-            models.Index(fields=["stage", "-changed_at"]),
-            models.Index(fields=["project", "stage", "-changed_at"]),
+            SearchIndex(fields=["stage", "-changed_at", "key", "search"]),
+            SearchIndex(fields=["project", "stage", "-changed_at", "key", "search"]),
             models.Index(fields=["project", "branch"]),
             models.Index(fields=["project", "landed"]),
             models.Index(fields=["project"], condition=models.Q(land_asked_at__isnull=False), name="cycles_to_land"),

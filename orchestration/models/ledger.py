@@ -6,7 +6,7 @@ from orchestration.rules.chain import digest
 
 from .cycles import Cycle, Revision, Submission
 from .projects import Project
-from .searchable import Searchable
+from .searchable import Searchable, SearchIndex
 
 
 class Dispatch(models.Model):
@@ -58,7 +58,7 @@ class Breaker(models.Model):
 class Task(models.Model):
     """One role's job on a cycle, as the ledger knows it. Only the newest of a role can be open."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="+")  # its cycle's
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)  # its cycle's
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="tasks")
     key = models.TextField()  # the ledger's task id
     role = models.CharField(max_length=16)
@@ -78,8 +78,7 @@ class Task(models.Model):
         constraints = [models.UniqueConstraint(fields=["cycle", "key"], name="one_task_an_id")]
         indexes = [
             models.Index(fields=["-changed_at", "-id"]),
-            models.Index(fields=["project", "-changed_at", "-id"]),
-            models.Index(fields=["project", "status", "-changed_at", "-id"]),
+            SearchIndex(fields=["project", "status", "-changed_at", "-id", "search"]),
             models.Index(fields=["project", "failure"]),
         ]
 

@@ -11,7 +11,7 @@ from orchestration.rules.kinds import COMMITS, ESCALATION, KINDS, QUESTION, Kind
 from .cycles import Cycle, Revision, Submission
 from .projects import Project, Token
 from .runs import Run
-from .searchable import Searchable
+from .searchable import Searchable, SearchIndex
 
 
 class Request(models.Model):
@@ -22,8 +22,8 @@ class Request(models.Model):
         DECIDED = "decided"
         WITHDRAWN = "withdrawn"
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="requests")
-    cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="requests")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="requests", db_index=False)
+    cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="requests", db_index=False)
     kind = models.CharField(max_length=16)  # one of rules.kinds.KINDS
     key = models.CharField(max_length=80)  # At most one request is open for a key.
     subject = models.CharField(max_length=64)
@@ -42,9 +42,10 @@ class Request(models.Model):
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     assigned_to = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     snoozed_until = models.DateTimeField(null=True)
-    # These two also tell of its decisions, so that the history is searched and ordered without a join.
+    # These three tell of its decisions, so that the history is searched and ordered without a join.
     search = Searchable()
     decided_with = models.PositiveBigIntegerField(default=0)  # the last one's event
+    last_outcome = models.CharField(max_length=16, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -54,8 +55,8 @@ class Request(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["state", "-decided_with"]),
-            models.Index(fields=["project", "state", "-decided_with"]),
+            SearchIndex(fields=["state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
+            SearchIndex(fields=["project", "state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
             models.Index(fields=["cycle", "state"]),
             models.Index(fields=["project", "key"]),
         ]

@@ -33,7 +33,7 @@ class Run(models.Model):
         LOST = "lost"
         ERROR = "error"
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
     kind = models.CharField(max_length=16, choices=Kind)
     cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, related_name="runs")
     submission = models.ForeignKey(Submission, models.CASCADE, null=True, related_name="runs")

@@ -15,7 +15,7 @@ from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
 from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.roles import Actor
-from orchestration.rules.verdict import CLOSED, OPEN, Verdict
+from orchestration.rules.verdict import CLOSED, OPEN, STAGES, Verdict
 from orchestration.rules.words import count, one_line, short, some
 
 from .desk import news
@@ -38,8 +38,8 @@ def search(cycles: QuerySet[Cycle], stage: str = "", words: str = "", branch: st
         cycles = cycles.filter(blocked=True, stage__in=OPEN)
     elif stage == "unpinned":
         cycles = cycles.filter(stage="planning", at_desk=True)
-    elif stage not in ("", "all"):
-        cycles = cycles.filter(stage=stage)
+    else:  # Naming every stage leads to the index that holds the words.
+        cycles = cycles.filter(stage__in=STAGES if stage in ("", "all") else [stage])
     for word in words.split()[:20]:
         cycles = cycles.filter(Q(search__contains=folded(word)) | Q(key=word))
     return (cycles.filter(branch=branch) if branch else cycles).order_by("-changed_at")

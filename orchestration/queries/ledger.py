@@ -18,9 +18,13 @@ from orchestration.rules.words import one_line
 UNNAMED = "unspecified"  # The file's format wants a model.
 
 
-def tasks_of(projects: QuerySet[Project] | list[Project]) -> QuerySet[Task]:
-    found = Task.objects.filter(project__in=projects).select_related("cycle__project", "dispatch__revision")
+def whole_tasks() -> QuerySet[Task]:
+    found = Task.objects.select_related("cycle__project", "dispatch__revision")
     return found.defer("dispatch__prompt", "dispatch__revision__content")
+
+
+def tasks_of(projects: QuerySet[Project] | list[Project]) -> QuerySet[Task]:
+    return whole_tasks().filter(project__in=projects)
 
 
 def current_tasks(cycle: Cycle) -> dict[str, Task]:
@@ -42,8 +46,8 @@ def search(tasks: QuerySet[Task], status: str, words: str) -> QuerySet[Task]:
         tasks = tasks.filter(status__in=failures.OPEN)
     elif status == "failed":
         tasks = tasks.filter(failure__in=failures.ACTIONS)
-    elif status != "all":
-        tasks = tasks.filter(status=status)
+    else:  # Naming every status leads to the index that holds the words.
+        tasks = tasks.filter(status__in=failures.STATUSES if status == "all" else [status])
     for word in words.split()[:20]:
         tasks = tasks.filter(search__contains=folded(word))
     return tasks.order_by("-changed_at", "-id")
@@ -99,9 +103,13 @@ def status(project: Project) -> dict[str, Any]:
     }
 
 
-def marks_of(project: Project) -> QuerySet[Mark]:
-    found = Mark.objects.filter(task__project=project).select_related("task__cycle", "dispatch__revision")
+def whole_marks() -> QuerySet[Mark]:
+    found = Mark.objects.select_related("task__cycle", "dispatch__revision")
     return found.defer("dispatch__prompt", "dispatch__revision__content")
+
+
+def marks_of(project: Project) -> QuerySet[Mark]:
+    return whole_marks().filter(task__project=project)
 
 
 def entry(mark: Mark) -> ledger.Entry:

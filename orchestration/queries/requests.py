@@ -1,6 +1,6 @@
 """Finding requests, and the order of the queue."""
 
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Window
+from django.db.models import F, Min, Q, QuerySet, Window
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -38,11 +38,7 @@ def in_rounds(found: QuerySet[Request]) -> QuerySet[Request]:
 def history(found: QuerySet[Request], outcome: str = "") -> QuerySet[Request]:
     """The latest decision first."""
     found = found.filter(state=Request.State.DECIDED)
-    if outcome:
-        said = Decision.objects.filter(request=OuterRef("pk"))
-        found = found.filter(Exists(said.filter(outcome=outcome)))
-        found = found if outcome == "revoke" else found.exclude(Exists(said.filter(outcome="revoke")))
-    return found.order_by("-decided_with").prefetch_related("decisions")
+    return (found.filter(last_outcome=outcome) if outcome else found).order_by("-decided_with")
 
 
 def with_people(found: QuerySet[Request]) -> QuerySet[Request]:

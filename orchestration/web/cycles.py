@@ -41,7 +41,7 @@ from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 from . import desk, diffs, packages, reviews, runner, screens
 from .briefs import prompt_views
 from .cards import card, for_cards
-from .pages import Visit, number, page, paged
+from .pages import Visit, long_paged, number, page, paged
 from .runs import run_view
 
 TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "timeline", "agents", "anchors", "tasks")
@@ -53,7 +53,7 @@ def index(request: Visit) -> HttpResponse:
     found = search(access.cycles(request.actor, request.GET.get("project", "")), stage, words)
     columns = ("key", "title", "stage", "blocked", "next_actor", "next_action", "changed_at", "landed_accepted")
     context = {
-        "page": paged(request, found.values(*columns, "project__slug")),
+        "page": long_paged(request, found, Cycle.objects.select_related("project").only(*columns, "project__slug")),
         "projects": access.projects(request.actor),
         "stages": ("open", "blocked", *STAGES, "all"),
         "stage": stage,

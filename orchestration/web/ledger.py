@@ -13,7 +13,7 @@ from orchestration.queries import access, ledger
 from orchestration.rules import failures
 from orchestration.rules.errors import BadInput, NotFound, Problem
 
-from .pages import Visit, page, paged
+from .pages import Visit, long_paged, page, paged
 
 FILTERS = {"open": "Not verified yet", "failed": "Failures", **{name: name for name in failures.STATUSES}, "all": "All"}
 MOST_SHOWN = 20
@@ -35,10 +35,11 @@ def _frame(request: Visit) -> tuple[QuerySet[Project], dict[str, Any]]:
 def index(request: Visit) -> HttpResponse:
     projects, context = _frame(request)
     tasks = ledger.tasks_of(projects)
+    found = ledger.search(tasks, context["status"], request.GET.get("q", ""))
     untracked = ledger.without_a_task(projects)
     context |= {
-        "page": paged(request, ledger.search(tasks, context["status"], request.GET.get("q", ""))),
-        "total": tasks.count(),
+        "page": long_paged(request, found, ledger.whole_tasks()),
+        "any_tasks": tasks.exists(),
         "unverified": tasks.filter(status__in=failures.OPEN).count(),
         "breakers": ledger.tripped(projects),
         "untracked": untracked.select_related("project")[:MOST_SHOWN],

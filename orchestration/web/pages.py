@@ -14,6 +14,7 @@ from django_htmx.middleware import HtmxDetails
 
 from orchestration.queries import access, disk, health, history, members, records
 from orchestration.queries.inbox import waiting_for_people
+from orchestration.queries.paging import window
 from orchestration.queries.requests import waiting
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
@@ -91,6 +92,17 @@ def frame(request: HttpRequest) -> dict[str, Any]:
 
 def paged(request: HttpRequest, rows: QuerySet[Any] | list[Any], size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def long_paged(request: HttpRequest, found: QuerySet[Any], shown: QuerySet[Any], size: int = PAGE_SIZE) -> Page[Any]:
+    """The same for a list that grows with the history. `window` says what the two are."""
+    place = number(request.GET.get("page")) or 1
+    rows, total = window(found, shown, (place - 1) * size, size)
+    pages = Paginator(range(total), size)
+    if place > pages.num_pages:
+        place = pages.num_pages
+        rows, _ = window(found, shown, (place - 1) * size, size)
+    return Page(rows, place, pages)
 
 
 def number(text: str | None) -> int:

@@ -17,7 +17,7 @@ from orchestration.rules.requirement import OPERATOR
 from orchestration.rules.verdict import OPEN
 
 from .cards import card, for_cards
-from .pages import Visit, page, paged
+from .pages import Visit, long_paged, page
 
 CARDS_A_PAGE = 50
 OPEN_CARDS = 3  # The rest start folded, and load their evidence when they are opened.
@@ -50,7 +50,7 @@ def shown(
     if not context["projects"]:
         return render(request, "queue/welcome.html")
     found = requests.waiting(_matching(request), snoozed=context["tab"] == "snoozed")
-    rows = paged(request, requests.in_rounds(for_cards(found)), CARDS_A_PAGE)
+    rows = long_paged(request, requests.in_rounds(found), for_cards(Request.objects.all()), CARDS_A_PAGE)
     cycles = access.cycles(request.actor).select_related(None).select_related("project")
     cycles = cycles.filter(stage__in=OPEN).exclude(stage="held").exclude(stage="planning", whole__isnull=False)
     needs_you = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
@@ -78,7 +78,8 @@ def _lost_notes(request: Visit, typed: QueryDict, errors: Mapping[int, str], on_
 @page("GET")
 def decided(request: Visit) -> HttpResponse:
     rows = requests.history(_matching(request), request.GET.get("outcome", ""))
-    context = {"page": paged(request, rows), "outcomes": Decision.Outcome.values}
+    whole = Request.objects.select_related("project", "cycle").prefetch_related("decisions")
+    context = {"page": long_paged(request, rows, whole), "outcomes": Decision.Outcome.values}
     return render(request, "queue/decided.html", _frame(request, "decided") | context)
 
 

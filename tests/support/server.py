@@ -131,10 +131,10 @@ def finished(process, seconds=600):
 
 
 class RemoteOperator(Operator):
-    def __init__(self, url):
+    def __init__(self, url, name="operator"):
         self.http = httpx.Client(base_url=url, timeout=120, trust_env=False)
         self.http.get("/login/")
-        form = {"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
+        form = {"username": name, "password": PASSWORD, "csrfmiddlewaretoken": self.http.cookies["csrftoken"]}
         assert self.http.post("/login/", data=form).status_code == 302
 
     def send(self, method, path, body=None, **headers):
