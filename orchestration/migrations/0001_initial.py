@@ -203,6 +203,7 @@ class Migration(migrations.Migration):
                 (
                     "whole",
                     models.ForeignKey(
+                        db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="workstreams",
@@ -2339,6 +2340,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="cycle",
             index=models.Index(fields=["project", "landed"], name="orchestrati_project_fed28b_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
+            index=models.Index(
+                condition=models.Q(("whole__isnull", False)), fields=["whole"], name="workstreams_of_a_cycle"
+            ),
         ),
         migrations.AddIndex(
             model_name="cycle",

@@ -27,7 +27,7 @@ class Cycle(models.Model):
     already_dirty = models.JSONField(default=dict)
     parents = models.ManyToManyField("self", symmetrical=False, related_name="children")
     # A workstream is a cycle of its own, held to its part of the whole's brief and gated alone, but never accepted.
-    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="workstreams")
+    whole = models.ForeignKey("self", models.CASCADE, null=True, related_name="workstreams", db_index=False)
     alone = models.CharField(max_length=8, blank=True)  # how a workstream stands by itself: ready, faulted or pending
     has_packages = models.BooleanField(default=False)  # It has a demand, which only then is worth a query.
     merge_problem = models.JSONField(null=True)  # of the whole: the `parts` that would not merge, and `why`
@@ -75,6 +75,7 @@ class Cycle(models.Model):
             SearchIndex(fields=["project", "stage", "-changed_at", "key", "search"]),
             models.Index(fields=["project", "branch"]),
             models.Index(fields=["project", "landed"]),
+            models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="workstreams_of_a_cycle"),
             models.Index(fields=["project"], condition=models.Q(land_asked_at__isnull=False), name="cycles_to_land"),
             models.Index(fields=["id"], condition=models.Q(log_due=True), name="cycles_to_log"),
         ]

@@ -13,7 +13,7 @@ class Window(NamedTuple):
 
 
 def window(found: QuerySet[Any], shown: QuerySet[Any], offset: int, limit: int) -> Window:
-    """`found` filters and orders, on an index alone. Only the page's rows are then read from `shown`, with its joins."""
+    """`found` filters and orders, on an index alone. Only the page's rows are read from `shown`, with its joins."""
     ids = list(found.values_list("pk", flat=True)[min(offset, FURTHEST) :][:limit])
     is_last = len(ids) < limit and bool(ids or not offset)  # A rare word then costs one search, and not two.
     rows = shown.in_bulk(ids)
