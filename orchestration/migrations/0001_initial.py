@@ -2421,6 +2421,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="request",
+            index=models.Index(condition=models.Q(("state", "open")), fields=["id"], name="the_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
             index=models.Index(fields=["cycle", "state"], name="orchestrati_cycle_i_13aceb_idx"),
         ),
         migrations.AddIndex(

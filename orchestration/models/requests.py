@@ -57,6 +57,7 @@ class Request(models.Model):
         indexes = [
             SearchIndex(fields=["state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
             SearchIndex(fields=["project", "state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
+            models.Index(fields=["id"], condition=models.Q(state="open"), name="the_queue"),
             models.Index(fields=["cycle", "state"]),
             models.Index(fields=["project", "key"]),
         ]

@@ -71,7 +71,7 @@ def without_a_task(projects: QuerySet[Project] | list[Project]) -> QuerySet[Cycl
     """Work that is not accepted and that no open task stands for. A ledger with nothing open must not hide it."""
     unaccepted = Cycle.objects.filter(project__in=projects, stage__in=OPEN).exclude(stage="accepted")
     open_tasks = Task.objects.filter(project__in=projects, status__in=failures.OPEN)
-    return unaccepted.exclude(pk__in=open_tasks.values("cycle")).order_by("id")
+    return unaccepted.exclude(pk__in=open_tasks.values("cycle")).order_by("opened_at")
 
 
 def describe_task(task: Task) -> dict[str, Any]:

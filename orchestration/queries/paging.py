@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+AHEAD = 500  # ids past the page. A list that ends among them needs no count, so a rare word is searched for once.
 FURTHEST = 2**62  # Beyond it, the offset and the limit together would overflow the database's numbers.
 
 
@@ -14,7 +15,7 @@ class Window(NamedTuple):
 
 def window(found: QuerySet[Any], shown: QuerySet[Any], offset: int, limit: int) -> Window:
     """`found` filters and orders, on an index alone. Only the page's rows are read from `shown`, with its joins."""
-    ids = list(found.values_list("pk", flat=True)[min(offset, FURTHEST) :][:limit])
-    is_last = len(ids) < limit and bool(ids or not offset)  # A rare word then costs one search, and not two.
-    rows = shown.in_bulk(ids)
-    return Window([rows[pk] for pk in ids if pk in rows], offset + len(ids) if is_last else found.count())
+    ids = list(found.values_list("pk", flat=True)[min(offset, FURTHEST) :][: limit + AHEAD])
+    saw_the_end = len(ids) < limit + AHEAD and bool(ids or not offset)
+    rows = shown.in_bulk(ids[:limit])
+    return Window([rows[pk] for pk in ids if pk in rows], offset + len(ids) if saw_the_end else found.count())

@@ -85,7 +85,7 @@ def _age(moment: datetime | None) -> float:
 
 
 def _counted(name: str, help: str, rows: QuerySet[Any], field: str, known: Any = ()) -> Family:
-    counts = dict.fromkeys(known, 0) | dict(rows.order_by().values_list(field).annotate(Count("pk")))
+    counts = dict.fromkeys(known, 0) | dict(rows.order_by().values_list(field).annotate(n=Count("*")))
     return Family(name, "gauge", help, {labels(**{field: value}): n for value, n in counts.items()})
 
 
