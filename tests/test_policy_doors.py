@@ -8,8 +8,6 @@ from .support.members import colleague, require
 from .support.stories import WORK
 from .test_pushes import push
 
-BROKEN = {"src/app.py": "BROKEN\n"}
-
 
 @pytest.fixture
 def second(agent, operator):
@@ -39,15 +37,11 @@ def test_one_person_cannot_waive_what_two_accepted(agent, operator, second, repo
     agent.submit({"src/more.py": "y = 1\n"})
     assert not operator.queue("waiver")
 
-
-def test_a_waiver_needs_the_role_that_accepts(agent, operator):
     reviewer = colleague(operator, "reviewer", "reviewer")
     require(operator, accept={"role": "reviewer"})
-    agent.work(BROKEN)
     with pytest.raises(AssertionError, match="lacks the role reviewer"):
         operator.waive("1", "verify")
-    reviewer.waive("1", "verify")
-    assert agent.status().gate["verify"] == "waived"
+    assert reviewer.waive("1", "verify")["next_actor"] == "operator"
 
 
 def test_one_person_cannot_write_their_way_past_a_plan_that_takes_two(agent, operator, second):

@@ -222,3 +222,12 @@ def test_leave_for_a_tool_call_can_be_revoked_until_it_is_used(agent, operator):
     request = operator.decide("permission")
     assert call()["decision"]["outcome"] == "approve"
     assert "has acted on this answer" in revoke(operator, request).text
+
+
+def test_a_plan_that_was_revoked_after_a_row_was_pinned_can_be_approved_again(agent, operator):
+    agent.run("open", "Plan it", "--full")
+    approved = operator.decide("plan")
+    operator.api("POST", "cycles/1/rows", {"axis": "language", "value": "Go", "reason": "It is Go"})
+    operator.api("POST", f"requests/{approved['id']}/revoke")
+    operator.decide("plan")
+    assert not operator.queue()

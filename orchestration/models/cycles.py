@@ -152,6 +152,10 @@ class Revision(models.Model):
     def brief(self) -> Brief:
         return Brief.model_validate(self.content)
 
+    def shares_plan(self, revision: int | None) -> bool:
+        """Whether a decision on the plan of that revision of the cycle holds for this one."""
+        return (self.approved_with_id or self.pk) <= (revision or 0) <= self.pk
+
 
 class Submission(models.Model):
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="submissions")

@@ -35,11 +35,10 @@ def facts_for(cycle: Cycle) -> Facts:
     parents = parents_of(cycle)
     standing = standing_decisions(cycle)
     identity = cycle.change.identity if cycle.change else ""
-    planned = root.revision.approved_with_id or root.current_revision_id
     plans = [
         decision
         for decision in (standing_decisions(root) if cycle.whole else standing)
-        if decision.request.kind == kinds.PLAN and decision.revision_id == planned
+        if decision.request.kind == kinds.PLAN and root.revision.shares_plan(decision.revision_id)
     ]
     waiting = list(
         Request.objects.filter(cycle__in=(cycle.pk, root.pk), state=Request.State.OPEN).annotate(

@@ -69,12 +69,11 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
 def _decisions(cycle: Cycle) -> list[Decision]:
     """The approvals that the gate rests on: of this revision's plan, and of this change."""
     revision, identity = cycle.revision, cycle.change.identity if cycle.change else ""
-    wanted = {kinds.PLAN: revision.approved_with_id or revision.pk, kinds.ACCEPT: revision.pk}
     newest = {
         d.request.kind: d
         for d in standing_decisions(cycle)
-        if (d.request.kind, d.revision_id) in wanted.items()
-        and (d.request.kind == kinds.PLAN or d.identity == identity)
+        if (d.request.kind == kinds.PLAN and revision.shares_plan(d.revision_id))
+        or (d.request.kind, d.revision_id, d.identity) == (kinds.ACCEPT, revision.pk, identity)
     }
     return [decision for decision in newest.values() if decision.outcome == Decision.Outcome.APPROVE]
 

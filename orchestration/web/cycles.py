@@ -103,9 +103,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
         "strays": [] if cycle.landed or verdict.ask or not cycle.submission else strays_beside(cycle),
         "own_commits": cycle.project.strays.filter(commit__in=own, foreign=False) if own else [],
         "decisions": {
-            d.request.kind: d
-            for d in standing_decisions(cycle)
-            if d.revision_id in (cycle.current_revision_id, cycle.revision.approved_with_id)
+            d.request.kind: d for d in standing_decisions(cycle) if cycle.revision.shares_plan(d.revision_id)
         },
         "parents": cycle.parents.select_related("project"),
         "workstreams": parts_of(cycle),
