@@ -145,6 +145,8 @@ def test_the_doctor_names_each_broken_link(agent, newcomer, repo, tmp_path, monk
     assert "silent" in found["workers"] and "no token for the reviewer" in found["reviewer"]
     assert ".claude/settings.json" in found["claude"] and "not set up" in found["codex"]
     assert "/gone/cyclegate" in found["program"] and "notes.txt" in found["files"]
+    repo.write({".mcp.json": json.dumps({"mcpServers": {"cyclegate": {"type": "http", "url": f"{URL}/mcp"}}})})
+    assert "claude" not in faults(newcomer)
 
 
 KEYS = st.sampled_from(["hooks", "mcpServers", "permissions", "allow", "Stop", "command", "enabledMcpjsonServers", "x"])

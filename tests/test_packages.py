@@ -294,6 +294,18 @@ def test_an_export_never_writes_over_another_state_root(agent, repo):
     assert (repo.read(f"{ROOT}/wakeflow-state.json"), demand.leases) == ("{}", [])
 
 
+def test_an_export_removes_its_own_old_result_and_keeps_one_that_a_target_has_yet_to_record(agent, repo):
+    demand = Demand(agent, research("P1", "T1", "Shop"))
+    demand("dispatch")
+    repo.write({f"{ROOT}/target-results/draft.json": '{"summary": "An hour of work"'})
+    demand.result(finding("T1", "Shop"))
+    demand.result(finding("T1", "Shop", summary="Better.", resultId="second"), "--supersede")
+    assert sorted(file.name for file in repo.path.glob(f"{ROOT}/target-results/*.json")) == [
+        "draft.json",
+        "second.json",
+    ]
+
+
 def test_an_imported_state_root_is_recorded_and_never_proven(agent, operator, repo):
     root = {
         "wakeflow-state.json": {"demandKey": "OLD", "title": "<b>Old</b>", "state": "completed", "revision": 2}

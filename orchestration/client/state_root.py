@@ -79,7 +79,7 @@ def export(api: Api, cycle: str, folder: Path) -> Path:
         raise Refused(f"{root} is another program's state root. Name another folder with --workspace.")
     locks = {lock: _ours(lock) for lock in folder.glob(f"{TRANSPORT}/locks/*.json")}
     gone = [lock for lock, ours in locks.items() if ours and ours.get("stateRoot") == answer["stateRoot"]]
-    gone += root.glob("target-results/*.json") if (root / STATE).exists() else []
+    gone += filter(_ours, root.glob("target-results/*.json"))  # Any other is a target's, and not recorded yet.
     try:
         for ignoring in (root / ".gitignore", folder / TRANSPORT / ".gitignore"):
             if not ignoring.exists():

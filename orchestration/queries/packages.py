@@ -137,7 +137,7 @@ def documents(demand: Demand) -> dict[str, Any]:
         f"{root}/task-packages/{file_name(package.key)}.json": package.content for package in demand.packages.all()
     }
     results = list(TargetResult.objects.filter(task__demand=demand).select_related("group"))
-    files |= {f"{root}/target-results/{_result_name(result)}.json": result.document for result in results}
+    files |= {f"{root}/target-results/{_result_name(result)}.json": result.document | OURS for result in results}
     groups = list(groups_of(demand))
     for group in groups:
         files[transport_file("dispatch-groups", key, group.key)] = _group(demand, group)
