@@ -156,6 +156,20 @@ def test_a_document_that_is_built_is_taken_when_its_source_changes(connect, repo
     assert states(agent) == {"list.pdf · page 1": "changed"}
 
 
+def test_a_tick_counts_though_the_screens_are_being_taken_again(connect, operator, repo, worker):
+    repo.commit({"src/list.pdf": plain_pdf(["Rice 1.20"])})
+    agent = connect(repo, conventions={"screens": {"documents": ["src/*.pdf"]}})
+    agent.work({"src/list.pdf": plain_pdf(["Rice 1.30"])})
+    seen = sheet(agent)["subject"]
+    repo.commit_on("main", {"core/other.py": "y = 2\n"})
+    worker.send_task("sweep", [])
+    while not Run.objects.filter(kind="capture", state="queued").exists():
+        worker.step()
+    operator.decide(detail={"screens": seen})
+    worker.drain()
+    assert agent.status().code == 0 and not operator.queue()
+
+
 def test_an_agent_judges_with_whole_answers_only(agent, operator, judge, repo, tmp_path):
     agent.open_brief("title: Cart\nissue: See secret_function\nscreens:\n  criteria: Totals are readable\n")
     agent.submit(UI)

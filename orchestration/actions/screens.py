@@ -74,7 +74,7 @@ def judge(actor: Actor, cycle: Cycle, subject: str, lines: str, *, pass_rest: bo
 
 def with_acceptance(actor: Actor, cycle: Cycle, subject: str) -> None:
     """An operator who also judges passes the screens on the acceptance card. The caller holds the write lock."""
-    if not (pending := Sheet(cycle).pending) or cycle.whole_id:
+    if not (pending := Sheet.as_shown(cycle, subject).pending) or cycle.whole_id:
         return
     if not subject:
         raise Refused(f"{count(len(pending), 'screen')} still to judge. Tick that you looked, or judge each one.")
@@ -82,7 +82,7 @@ def with_acceptance(actor: Actor, cycle: Cycle, subject: str) -> None:
 
 
 def _as_shown(cycle: Cycle, subject: str) -> Sheet:
-    sheet = Sheet(cycle)
+    sheet = Sheet.as_shown(cycle, subject)
     if not sheet.subject:
         raise Refused(f"Cycle {cycle.key} has no screens to judge just now.", code="moved")
     if subject != sheet.subject:

@@ -83,6 +83,18 @@ class Sheet:
         self.asked = bool(self.change and self.change.needs_screens)
         self.has_uploads = any(member.has_uploads for member in (cycle, *self.parts))
 
+    @classmethod
+    def as_shown(cls, cycle: Cycle, subject: str) -> "Sheet":
+        """While a move of the target has the screens taken again, the last ones can still be judged."""
+        now = cls(cycle)
+        if now.subject or not subject:
+            return now
+        taken = cycle.runs.filter(kind=Run.Kind.CAPTURE, state=Run.State.DONE, submission=cycle.submission)
+        before = cls(cycle, now.parts)
+        before.change, before.run = cycle.change, taken.order_by("id").last()
+        before.asked = bool(before.change and before.change.needs_screens)
+        return before if before.subject == subject else now
+
     @cached_property
     def screens(self) -> Screens:
         return self.cycle.brief.all_screens()
