@@ -71,7 +71,7 @@ def grow(originals, cycles, events=0, open_share=OPEN_SHARE):
             _copy(cursor, model, rows)
             continue_after(model, copies[-1][0] + stride)
         cursor.execute("DROP TABLE copies")
-        Project.objects.update(last_number=first + len(copies) + stride)
+        Project.objects.update(last_number=int(copies[-1][3]))
 
 
 def _rows(model, originals):
@@ -82,13 +82,14 @@ def _plan(originals, count, open_share, first, stride):
     stages = dict(Cycle.objects.filter(pk__in=originals).values_list("pk", "stage"))
     live, ended = ([pk for pk in originals if (stages[pk] in OPEN) == wanted] for wanted in (True, False))
     projects, now, chance = list(Project.objects.values_list("pk", flat=True)), timezone.now(), random.Random(1)
+    numbered = Project.objects.aggregate(last=Max("last_number"))["last"]
     for place in range(count):
         age = count - place
         is_open = age % 2 and age <= 2 * open_share * count
         original = live[age // 2 % len(live)] if is_open else chance.choice(ended)
         rare = f" {RARE}" if place % 1_500 == 1 else "" if place else f" {RAREST}"
         title = f"{chance.choice(VERBS)} the {chance.choice(THINGS)} of the{rare} {chance.choice(THINGS)} service"
-        name = str(stride + first + place)
+        name = str(numbered + 1 + place)
         yield (first + place) * stride, original, chance.choice(projects), name, title, now - SPAN * age / count
 
 
