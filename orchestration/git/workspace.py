@@ -1,6 +1,7 @@
 """The checkout that a user or an agent runs the CLI in."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -28,7 +29,8 @@ class Workspace(Repo):
         super().__init__(os.devnull if folder is None else Path(folder, path))
 
     def base_environment(self) -> dict[str, str]:
-        return dict(os.environ)
+        # Git's hooks and filters may run code that an agent wrote.
+        return {name: value for name, value in os.environ.items() if not re.fullmatch(r"CYCLEGATE_\w*TOKEN", name)}
 
     @cached_property
     def common_dir(self) -> Path | None:
