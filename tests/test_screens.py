@@ -349,3 +349,12 @@ def test_workstreams_bring_their_pictures_and_the_merge_is_judged_once(agent, op
     agent.submit()
     operator.decide(detail={"screens": sheet(agent)["subject"]})
     assert agent.status("1").code == 0
+
+
+def test_revoking_an_acceptance_takes_back_the_screens_that_its_tick_passed(agent, operator):
+    agent.work({"src/new.py": "x = 1\n"})
+    upload(agent, "cart", picture())
+    request = operator.decide(detail={"screens": sheet(agent)["subject"]})
+    assert agent.status().gate["screens"] == "pass"
+    operator.api("POST", f"requests/{request['id']}/revoke")
+    assert agent.status().gate["screens"] == "waiting" and sheet(agent)["pending"] == [1]

@@ -23,7 +23,7 @@ def log_repins(now: Deciding) -> None:
 def review_and_grant(now: Deciding) -> None:
     if now.cycle and now.approves:
         earlier = list(now.cycle.waivers.values_list("created_at", flat=True))  # A copy keeps its time.
-        screens.with_acceptance(now.actor, now.cycle, now.answer.detail.get("screens", ""))
+        screens.with_acceptance(now.actor, now.cycle, now.answer.detail.get("screens", ""), now.request)
         reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
         _grant(now.actor, now.cycle, now.request)
         now.cycle.waivers.exclude(created_at__in=earlier).update(granted_with=now.request)
@@ -101,6 +101,7 @@ def take_back_grants(actor: Actor, request: Request) -> None:
     cycle, judged = request.cycle, decision.revision
     assert cycle and judged and request.revision
     waivers.take_back(actor, request)
+    cycle.screen_verdicts.filter(ticked_with=request).delete()
     if decision.outcome == "approve" and request.acknowledges:
         acknowledged = request.project.strays.filter(pk__in=request.strays, acknowledged_by=decision.by)
         acknowledged.filter(pushed=False, foreign=False).update(acknowledged_by="")

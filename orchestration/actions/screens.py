@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestration.formats.screen_verdicts import PageVerdict, no_verdict, read_verdicts
-from orchestration.models import Cycle, Project, ScreenVerdict, Shot
+from orchestration.models import Cycle, Project, Request, ScreenVerdict, Shot
 from orchestration.queries.runner import require_no_writer
 from orchestration.queries.screens import Sheet
 from orchestration.rules.errors import Forbidden, NotFound, Refused
@@ -72,13 +72,14 @@ def judge(actor: Actor, cycle: Cycle, subject: str, lines: str, *, pass_rest: bo
         _write(actor, sheet, given)
 
 
-def with_acceptance(actor: Actor, cycle: Cycle, subject: str) -> None:
+def with_acceptance(actor: Actor, cycle: Cycle, subject: str, request: Request) -> None:
     """An operator who also judges passes the screens on the acceptance card. The caller holds the write lock."""
     if not (pending := Sheet.as_shown(cycle, subject).pending) or cycle.whole_id:
         return
     if not subject:
         raise Refused(f"{count(len(pending), 'screen')} still to judge. Tick that you looked, or judge each one.")
-    _write(actor, _as_shown(cycle, subject), [PageVerdict(page=entry.page, verdict="pass") for entry in pending])
+    passes = [PageVerdict(page=entry.page, verdict="pass") for entry in pending]
+    _write(actor, _as_shown(cycle, subject), passes, request)
 
 
 def _as_shown(cycle: Cycle, subject: str) -> Sheet:
@@ -90,7 +91,7 @@ def _as_shown(cycle: Cycle, subject: str) -> Sheet:
     return sheet
 
 
-def _write(actor: Actor, sheet: Sheet, given: Sequence[PageVerdict]) -> None:
+def _write(actor: Actor, sheet: Sheet, given: Sequence[PageVerdict], ticked_with: Request | None = None) -> None:
     rows = []
     for each in given:
         if each.page > len(sheet.entries):
@@ -111,6 +112,7 @@ def _write(actor: Actor, sheet: Sheet, given: Sequence[PageVerdict]) -> None:
                     by=actor.name,
                     by_agent=not actor.is_person,
                     token_id=actor.token_id,
+                    ticked_with=ticked_with,
                 )
             )
     failed = [row.name for row in rows if not row.passed]

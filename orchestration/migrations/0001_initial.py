@@ -1669,6 +1669,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "ticked_with",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orchestration.request",
+                    ),
+                ),
+                (
                     "token",
                     models.ForeignKey(
                         null=True,

@@ -53,7 +53,7 @@ class Shot(models.Model):
 
 
 class ScreenVerdict(models.Model):
-    """Append-only. It holds in a cycle and its workstreams for as long as the name, pixels and criteria do."""
+    """It holds in a cycle and its workstreams for as long as the name, pixels and criteria do."""
 
     cycle = models.ForeignKey(Cycle, models.CASCADE, related_name="screen_verdicts")  # never a workstream
     name = models.TextField()
@@ -67,6 +67,8 @@ class ScreenVerdict(models.Model):
     by_agent = models.BooleanField()
     token = models.ForeignKey(Token, models.SET_NULL, null=True, related_name="+")
     event = models.PositiveBigIntegerField()
+    # The acceptance whose tick gave it. Revoking that removes this, and only the history remembers it.
+    ticked_with = models.ForeignKey("Request", models.CASCADE, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
