@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from orchestration.models import Cycle, Request
-from orchestration.rules.conventions import Strict
 from orchestration.rules.roles import Actor
+from orchestration.rules.strict import Strict
 
 
 class Answer(Strict):

@@ -8,11 +8,11 @@ from pydantic import Field
 from orchestration.git.repo import is_commit_id
 from orchestration.models import Cycle, Finding
 from orchestration.queries.findings import blobs_of
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, NotFound, Refused
 from orchestration.rules.findings import Severity
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
+from orchestration.rules.strict import Strict
 from orchestration.rules.words import count, one_line
 
 from .base import record, writing

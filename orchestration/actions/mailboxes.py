@@ -11,11 +11,11 @@ from orchestration.git.source import URL, locate
 from orchestration.models import Mailbox, Peer, Project
 from orchestration.models.sealed import seal
 from orchestration.queries.inbox import recipients
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.inbox import OPERATOR, check_name, same_agent
 from orchestration.rules.limits import require_within
 from orchestration.rules.roles import BEYOND_REVIEW, Actor
+from orchestration.rules.strict import Strict
 
 from .base import enqueue, record, writing
 

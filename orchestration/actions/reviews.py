@@ -10,13 +10,13 @@ from orchestration.queries.gate import verdict_for
 from orchestration.queries.judgements import writers_of
 from orchestration.queries.runner import require_no_writer
 from orchestration.rules.contract import full_name
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.findings import BLOCKING
 from orchestration.rules.limits import require_within
 from orchestration.rules.requirement import Status
 from orchestration.rules.review import VERDICTS, Judgement, judge_review
 from orchestration.rules.roles import Actor
+from orchestration.rules.strict import Strict
 from orchestration.rules.words import short, some
 
 from . import findings, waivers

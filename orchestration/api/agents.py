@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from orchestration.actions import connect_codes, hooks, permissions
 from orchestration.queries import access, health, packages
-from orchestration.rules.conventions import Strict
 from orchestration.rules.limits import require_within
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import CommitId

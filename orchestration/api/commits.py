@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from orchestration.actions import commits, submissions
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_for
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import CycleOut, State

@@ -13,7 +13,8 @@ from orchestration.queries.desk import news
 from orchestration.queries.paging import window
 from orchestration.queries.waivers import waiver_subject
 from orchestration.rules.brief import Draft, Why
-from orchestration.rules.conventions import Strict, parse
+from orchestration.rules.conventions import parse
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import BriefOut, CycleOut, CycleRow, Items, Number, PageSize, Seconds

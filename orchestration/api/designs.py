@@ -11,9 +11,9 @@ from orchestration.queries import access, history
 from orchestration.queries.designs import all_rounds, rounds_of
 from orchestration.rules import designs
 from orchestration.rules.batches import read_batch, with_images
-from orchestration.rules.conventions import Strict
 from orchestration.rules.designs import Round
 from orchestration.rules.limits import limit
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .commits import BUNDLE

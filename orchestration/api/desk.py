@@ -10,7 +10,7 @@ from orchestration.queries import access
 from orchestration.queries.desk import rows
 from orchestration.queries.issues import issue
 from orchestration.rules.brief import Why
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import status

@@ -10,9 +10,9 @@ from orchestration.actions import inbox, letters, mailboxes
 from orchestration.models import Mailbox
 from orchestration.queries import access, history
 from orchestration.queries.inbox import describe_letter, describe_mailboxes, describe_message, describe_row, search
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput, NotFound
 from orchestration.rules.inbox import Note, Triage, same_agent
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number, PageSize, Seconds

@@ -13,7 +13,7 @@ from orchestration.queries import access, ledger
 from orchestration.queries.paging import window
 from orchestration.queries.receipt import receipt
 from orchestration.queries.self_check import describe_self_check
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number, PageSize

@@ -7,7 +7,7 @@ from orchestration.actions import members as actions
 from orchestration.models import Project
 from orchestration.queries import access, members
 from orchestration.rules.approvals import Role, Rule
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 

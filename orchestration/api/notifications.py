@@ -10,7 +10,7 @@ from orchestration.actions import notifications
 from orchestration.models import Notification, Webhook
 from orchestration.queries import access
 from orchestration.queries.notifications import outbox, webhooks
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number, PageSize

@@ -15,7 +15,7 @@ from orchestration.models import Delivery, Demand, RecordedDemand
 from orchestration.queries import access
 from orchestration.queries import packages as queries
 from orchestration.queries.anchors import proofs
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import OpenIn, SubmissionIn, status

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from orchestration.actions import people
 from orchestration.queries.people import accounts, invitations
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number

@@ -8,9 +8,10 @@ from orchestration.actions import accounts, github, projects, target
 from orchestration.models import Project
 from orchestration.queries import access
 from orchestration.queries.cycles import unacknowledged
-from orchestration.rules.conventions import Conventions, Strict, overridden, parse
+from orchestration.rules.conventions import Conventions, overridden, parse
 from orchestration.rules.errors import Problem
 from orchestration.rules.roles import READERS
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number, ProjectOut

@@ -12,8 +12,9 @@ from orchestration.models import RecordedCycle, RecordIndex
 from orchestration.queries import access
 from orchestration.queries import records as queries
 from orchestration.rules.brief import Draft
-from orchestration.rules.conventions import Strict, parse
+from orchestration.rules.conventions import parse
 from orchestration.rules.errors import Refused
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import status

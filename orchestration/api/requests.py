@@ -13,9 +13,9 @@ from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_decision
 from orchestration.queries.paging import window
 from orchestration.queries.requests import search, with_people
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput
 from orchestration.rules.kinds import KINDS
+from orchestration.rules.strict import Strict
 from orchestration.rules.words import one_line
 
 from .auth import Call

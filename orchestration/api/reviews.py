@@ -8,9 +8,9 @@ from orchestration.actions.reviews import Given, review
 from orchestration.models import Review
 from orchestration.queries import access, reviews
 from orchestration.queries.findings import for_writer
-from orchestration.rules.conventions import Strict
 from orchestration.rules.drift import AxisVerdict
 from orchestration.rules.review import Judgement
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import status

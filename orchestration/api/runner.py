@@ -9,8 +9,8 @@ from pydantic import Field, StringConstraints
 from orchestration.actions import agent_runs, claiming, runner
 from orchestration.queries import access, history
 from orchestration.queries.runner import activity, describe_run, describe_runners, family, policy, spent_of_budget
-from orchestration.rules.conventions import Strict
 from orchestration.rules.runner import ENDINGS, LINE_KINDS, LONGEST_LINE, MOST_LINES, Budget, Job, Offer, Usage
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import Items, Number, PageSize, Seconds

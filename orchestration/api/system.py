@@ -8,7 +8,7 @@ from pydantic import Field
 from orchestration.actions import turns
 from orchestration.queries import access
 from orchestration.queries.system import overview
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 

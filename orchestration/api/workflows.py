@@ -15,7 +15,7 @@ from orchestration.models import Cycle, Project, Workflow
 from orchestration.queries import access, history
 from orchestration.queries import workflows as queries
 from orchestration.queries.cycles import describe_decision
-from orchestration.rules.conventions import Strict
+from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .schemas import DecisionOut, Items, Number, PageSize, Seconds

@@ -10,9 +10,10 @@ from orchestration.formats import runner_prompts
 from orchestration.formats.status import status_text
 from orchestration.git.repo import check_branch
 from orchestration.git.workspace import Workspace
-from orchestration.rules.conventions import inner_path, parse
+from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput, GitFailed, Refused
 from orchestration.rules.inbox import Triage
+from orchestration.rules.strict import inner_path
 from orchestration.rules.words import some
 
 from . import screens

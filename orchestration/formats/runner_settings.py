@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput
 from orchestration.rules.runner import Dollars, Name, Offer, Usage
+from orchestration.rules.strict import Strict
 from orchestration.rules.words import some
 
 PRESETS = ("claude", "codex")

@@ -10,11 +10,12 @@ from pydantic import Field, field_validator, model_validator
 from . import protected
 from .change import FileChange, is_test
 from .checklist import Item
-from .conventions import Check, Strict, as_patterns, clean_command, overridden
+from .conventions import Check, overridden
 from .errors import BadInput
 from .globs import Globs
 from .limits import require_within
 from .shell import invocations
+from .strict import Strict, as_patterns, clean_command
 
 # What tests need beside themselves. Without it they would fail at the base for the wrong reason.
 SUPPORT = re.compile(r"(?:^|/)(?:conftest\.py$|(?:fixtures|__fixtures__|__mocks__|__snapshots__|e2e|specs)/)")

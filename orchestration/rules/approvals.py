@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Literal, get_args
 
-from .conventions import Strict
 from .roles import spoken
+from .strict import Strict
 
 Role = Literal["operator", "contract_owner", "coordinator", "reviewer", "viewer"]
 MEMBER_ROLES: tuple[str, ...] = get_args(Role)

@@ -11,11 +11,12 @@ from .boundary import ANYWHERE
 from .chain import digest
 from .checklist import Item
 from .contract import AXES, SCOPING, THE_BOUNDARY, is_pinned, named_rows
-from .conventions import Check, Conventions, Strict, as_patterns, overridden, protecting
+from .conventions import Check, Conventions, overridden, protecting
 from .designs import surface_name
 from .errors import BadInput
 from .limits import require_within
 from .screens import Screens
+from .strict import Strict, as_patterns
 from .words import one_line, some
 from .workstreams import Workstream, require_apart
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from .conventions import Strict, clean_command
 from .errors import BadInput
 from .findings import Severity
+from .strict import Strict, clean_command
 
 
 class Item(Strict):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from .conventions import Strict
 from .errors import BadInput
 from .limits import require_within
+from .strict import Strict
 from .words import one_line
 
 OPERATOR = "operator"  # the mailbox of a project's people

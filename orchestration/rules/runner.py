@@ -5,8 +5,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from .conventions import Strict
 from .failures import PROTOCOL, TRANSPORT
+from .strict import Strict
 from .verdict import Verdict
 from .words import count
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import field_validator
 
-from .conventions import Check, Strict, as_patterns, clean_command, overridden
+from .conventions import Check, overridden
 from .errors import BadInput
 from .globs import Globs
 from .overlap import common_path, example
+from .strict import Strict, as_patterns, clean_command
 from .words import one_line
 
 MOST_WORKSTREAMS = 20

@@ -13,9 +13,9 @@ from orchestration.queries.desk import coverage, in_flight, log, rows, target_pa
 from orchestration.rules import kinds
 from orchestration.rules.brief import Why
 from orchestration.rules.contract import SCOPING, THE_BOUNDARY, is_pinned, unpinned
-from orchestration.rules.conventions import as_patterns
 from orchestration.rules.drift import propose_scope
 from orchestration.rules.errors import BadInput
+from orchestration.rules.strict import as_patterns
 
 from .forms import SUGGESTIONS
 from .pages import Visit, page, paged

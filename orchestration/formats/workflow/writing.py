@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from orchestration.rules.conventions import Strict
 from orchestration.rules.errors import BadInput
+from orchestration.rules.strict import Strict
 
 from . import layout
 from .layout import table_line
