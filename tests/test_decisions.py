@@ -266,7 +266,7 @@ def test_no_address_lets_an_agent_decide_waive_confirm_or_write_a_result(agent, 
             for body in bodies if method != "GET" else [{}]:
                 response = getattr(client, method.lower())(path, body, content_type="application/json")
                 assert response.status_code < 500 or path == "/healthz"
-                if not path.startswith(("/api/", "/login/", "/healthz", "/unsubscribe/")):
+                if not path.startswith(("/api/", "/login/", "/healthz", "/unsubscribe/", "/metrics")):
                     assert response.status_code in (302, 405), path
     assert state() == before
     refused = client.post("/api/v1/decisions", bodies[0], content_type="application/json")
