@@ -1,8 +1,11 @@
 """Fills the database of a stopped server. It runs in a process of its own, with that server's settings."""
 
+from datetime import timedelta
+
 from django.contrib.auth.models import User
 from django.db import connection
 
+from orchestration.actions import retention
 from orchestration.models import Membership, Project, Token
 from orchestration.queries.access import token_digest
 from orchestration.queries.history import first_break, head
@@ -18,6 +21,8 @@ def seed() -> None:
     with connection.cursor() as cursor:
         for pragma in ("journal_mode=OFF", "synchronous=OFF", "cache_size=-500000") * (connection.vendor == "sqlite"):
             cursor.execute(f"PRAGMA {pragma}")
+        retention.FOLLOWED_FOR = timedelta()  # Old logs have long since moved to the storage.
+        retention.tidy()
         history.add_projects(PROJECTS)
         history.grow(samples.MIX, CYCLES, EVENTS)
         assert head().number == EVENTS and not first_break(0, 2_000) and not first_break(EVENTS - 2_000)

@@ -25,16 +25,17 @@ FOLLOWED_FOR = timedelta(minutes=10)  # Until then someone may hold a cursor tha
 
 
 def tidy() -> None:
+    # No `iterator()`: while a read is open, SQLite refuses to write as soon as anyone else has.
     now = timezone.now()
     if settings.KEEP_LOGS_DAYS:
         old = Run.objects.filter(log_expired=False, finished_at__lt=now - timedelta(days=settings.KEEP_LOGS_DAYS))
         ended = old.filter(Q(cycle=None) | Q(cycle__stage__in=CLOSED), pk__in=LogChunk.objects.values("run"))
-        for run in ended.only("pk").iterator():
+        for run in ended.only("pk"):
             _expire(run)
         over = Q(run__cycle=None) | Q(run__cycle__stage__in=CLOSED)
         Activity.objects.filter(over, run__ended_at__lt=now - timedelta(days=settings.KEEP_LOGS_DAYS)).delete()
     live = Run.objects.filter(pk__in=LogChunk.objects.filter(file="").values("run"), lease_until=None)
-    for run in live.filter(finished_at__lt=now - FOLLOWED_FOR).select_related("project").iterator():
+    for run in live.filter(finished_at__lt=now - FOLLOWED_FOR).select_related("project").only("project__folder"):
         _move_log(run)
     if settings.SHARED_STORAGE:
         for project in Project.objects.filter(state=Project.State.READY):

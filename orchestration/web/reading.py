@@ -42,6 +42,7 @@ MANUAL = (
     "trust",
     "architecture",
     "performance",
+    "scaling",
 )
 
 
