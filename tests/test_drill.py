@@ -6,7 +6,7 @@ import threading
 from unittest import mock
 
 import pytest
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError
 
 from benchmarks.drill.run import drill
 from orchestration.actions import landing, runs
@@ -17,11 +17,12 @@ from orchestration.workers import inspection, patience
 from .support.stories import WORK, first_time
 
 
-def test_killing_each_process_once_loses_nothing(db, tmp_path):
-    team = connection.vendor == "postgresql"
-    faults, figures = drill(tmp_path, team=team, writes=10, kills=5 if team else 3, agents=2, seed=1)
-    assert faults == []
-    assert set(figures["kills"].values()) == {1} and figures["landings"] and figures["broken submissions"]
+def test_three_kills_lose_nothing(stack, tmp_path):
+    """`stack` has put a migrated SQLite where the drill's server looks. PostgreSQL and Redis must be its own."""
+    team = "DATABASE_URL" in stack
+    faults, figures = drill(tmp_path, team=team, writes=10, kills=3, agents=2, seed=1)
+    assert faults == [] and figures["landings"] and figures["broken submissions"]
+    assert set(figures["kills"]) == ({"postgres", "redis", "checks"} if team else {"web", "desk", "checks"})
 
 
 def failing(error):

@@ -100,6 +100,7 @@ def _worker(queue: str, threads: int, isolation: Callable[[], str] = str) -> Non
     from .system import as_worker
 
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # Its advice names no option of ours.
+    warnings.filterwarnings("ignore", r"\sIn Celery 5\.1")  # About cancelling tasks, said whenever Redis is lost.
     options = ["--queues", queue, "--hostname", f"{queue}@%h", "--pool", "threads", "--concurrency", str(threads)]
     with as_worker(queue, threads, isolation):
         app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
