@@ -24,3 +24,4 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     }  # In memory, locking would not be the real thing.
 INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")  # for the tests that name a provider
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # Otherwise every new client would first read all the static files.
