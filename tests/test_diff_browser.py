@@ -141,7 +141,7 @@ def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, serv
 
     page.get_by_role("link", name="Send with your decision").click()
     card = page.locator("#cards")
-    card.locator("textarea").fill("See the findings.")
+    card.get_by_label("Note", exact=True).fill("See the findings.")
     with page.expect_navigation():
         card.locator("[data-row-key=s]").click()
     submit({"src/steps.py": "fee = 2\n" + repo.read("src/steps.py"), "src/guide.md": "# Guide\n\nPay, to be sure.\n"})
