@@ -63,7 +63,7 @@ def test_the_whole_journey(new_server, repo):
                 and "You need to approve a plan" in mail.get_body(["plain"]).get_content()
             )
             page.goto(re.search(r"http[^\s>)]+/requests/\d+/", mail.get_body(["plain"]).get_content())[0])
-            page.get_by_label("Note").fill("Keep it small")
+            page.get_by_label("Note", exact=True).fill("Keep it small")
             press(page, "Approve")
             assert "note: Keep it small" in finished(waiting, 30).out
 
@@ -216,7 +216,7 @@ def test_a_contract_is_filled_escalated_dispatched_repinned_and_reviewed(server,
     assert agent("prompt").code == 1
 
     page.goto("/")
-    page.get_by_label("Note").fill("Only tenacity")
+    page.get_by_label("Note", exact=True).fill("Only tenacity")
     press(page, "Pin the row")
     page.goto("/projects/shop/cycles/1/prompts/")
     press(page.locator("#prompt-writer"), "Copy")
