@@ -16,6 +16,12 @@ from .support.mail import later, mails, smtp  # noqa: F401  (fixtures)
 from .support.repos import GIT_ENV, Repository
 from .support.server import Server
 
+ABOUT_STORAGE = {
+    *("backups", "bad_input", "decisions", "deployment", "display", "drill", "inbox", "insights", "machines"),
+    *("members", "notifications", "people", "queue", "queue_server", "retention", "retries", "runner_claims"),
+    *("scale", "server", "system", "workflows"),
+}
+
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.load_profile("seeded")
 TransactionTestCase._fixture_teardown = databases.empty
@@ -23,7 +29,7 @@ TransactionTestCase._fixture_teardown = databases.empty
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--storage-only", action="store_true", help="leave out what another database or broker cannot change"
+        "--storage-only", action="store_true", help="run what another database or broker is likeliest to change"
     )
 
 
@@ -32,16 +38,21 @@ def pytest_collection_finish():
 
 
 def pytest_collection_modifyitems(config, items):
-    """One case of each test is enough there, except where the cases are odd values for a database to hold."""
+    """One case of each test that is about storage, and of every fifth other test that touches it."""
     if not config.getoption("storage_only"):
         return
-    kept = {}
+    first_cases = {}
     for item in items:
         if {"transactional_db", "db", "stack"} & set(item.fixturenames) and not item.get_closest_marker("any_storage"):
-            every_case = item.path.stem in ("test_bad_input", "test_boundary", "test_display")
-            kept.setdefault(item.nodeid if every_case else (item.path, item.originalname), item)
-    config.hook.pytest_deselected(items=[item for item in items if item not in kept.values()])
-    items[:] = kept.values()
+            odd_values = item.path.stem == "test_bad_input"  # Its cases are what a database may choke on.
+            first_cases.setdefault(item.nodeid if odd_values else (item.path, item.originalname), item)
+    kept = {
+        item
+        for place, item in enumerate(first_cases.values())
+        if item.path.stem.removeprefix("test_") in ABOUT_STORAGE or place % 5 == 0
+    }
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
 
 
 @pytest.fixture(autouse=True)

@@ -195,7 +195,7 @@ def main() -> None:
     if os.environ.pop("CYCLEGATE_SUPERVISED", ""):
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
     # Imports make hundreds of thousands of objects that live for ever, and by default are searched again and again.
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(10_000, 5, 5)
     try:
         django.setup()
         logging.captureWarnings(True)

@@ -19,7 +19,7 @@ from orchestration.rules.verdict import OPEN
 from .cards import card, for_cards
 from .pages import Visit, long_paged, page
 
-CARDS_A_PAGE = 50
+CARDS_A_PAGE = 25
 OPEN_CARDS = 3  # The rest start folded, and load their evidence when they are opened.
 FILTERS = ("q", "project", "kind", "cycle", "assigned")
 
