@@ -1,6 +1,8 @@
 """Acceptances and blame, when the target is rewritten or is itself the place of work."""
 
-from orchestration.models import Stray
+from orchestration.actions.cycles import look
+from orchestration.models import Run, Stray
+from orchestration.queries.access import whole_cycles
 
 from .support.servers import git_host
 from .support.stories import WORK, accept
@@ -91,3 +93,16 @@ def test_a_cycle_without_a_branch_is_found_from_where_the_work_is(agent, operato
         agent.run("open", "Here")
         assert agent.submit({f"src/{key}.py": "1\n"}).json["id"] == key
         operator.decide()
+
+
+def test_a_check_that_is_replaced_while_the_gate_is_being_read_is_no_failure(agent, repo, worker):
+    agent.open()
+    repo.commit({"src/new.py": "x = 1\n"})
+    agent.run("submit")
+    while not Run.objects.filter(kind="verify").exists():
+        worker.step()
+    read_before = whole_cycles().get()
+    agent.submit({"src/new.py": "x = 2\n"})
+    assert Run.objects.filter(kind="verify", state="cancelled").exists()
+    cycle, verdict = look(read_before)
+    assert (cycle.head, verdict.stage) == (repo.tip(), "review")

@@ -70,4 +70,10 @@ def look(
         resettle(cycle)
         cycle = whole_cycles().get(pk=cycle.pk)
         verdict = verdict_for(cycle, **observed)
+    # The row and its runs are read at different moments. A run that was replaced in between would look like a failure.
+    while (
+        verdict.state == "blocked" and Cycle.objects.filter(pk=cycle.pk).exclude(changed_at=cycle.changed_at).exists()
+    ):
+        cycle = whole_cycles().get(pk=cycle.pk)
+        verdict = verdict_for(cycle, **observed)
     return cycle, verdict
