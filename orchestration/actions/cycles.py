@@ -71,9 +71,8 @@ def look(
         cycle = whole_cycles().get(pk=cycle.pk)
         verdict = verdict_for(cycle, **observed)
     # The row and its runs are read at different moments. A run that was replaced in between would look like a failure.
-    while (
-        verdict.state == "blocked" and Cycle.objects.filter(pk=cycle.pk).exclude(changed_at=cycle.changed_at).exists()
-    ):
-        cycle = whole_cycles().get(pk=cycle.pk)
-        verdict = verdict_for(cycle, **observed)
+    changed = Cycle.objects.filter(pk=cycle.pk).exclude(changed_at=cycle.changed_at)
+    if verdict.state == "blocked" and changed.exists():
+        fresh = whole_cycles().get(pk=cycle.pk)
+        return look(fresh, submitter_tip=submitter_tip, thorough=thorough, for_commit=for_commit)
     return cycle, verdict
