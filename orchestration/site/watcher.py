@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import time
 from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -84,7 +83,6 @@ class Watcher:
         """In the thread that decided, so that the agent hears before the person's page is even built."""
         if self._waiters and self._task:
             self._task.get_loop().call_soon_threadsafe(self._wake, *self._read())
-            time.sleep(0.001)  # Otherwise this thread keeps the interpreter, and the agent waits behind that page.
 
     def _wake(self, since: int, events: list[Event], live: set[int]) -> None:
         for event in events:
