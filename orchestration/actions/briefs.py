@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from orchestration.formats.issues import criteria
-from orchestration.git.repo import check_branch, check_revision, is_commit_id
+from orchestration.git.repo import check_branch, check_revision
 from orchestration.models import Cycle, Project, RecordedCycle, Revision
 from orchestration.queries import access
 from orchestration.queries.desk import PINNED, in_flight, log, target_paths
@@ -20,7 +20,7 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line, short, some
 from orchestration.rules.workstreams import require_apart
 
-from . import approvals, issues, ledger, workstreams
+from . import approvals, intake, issues, ledger, workstreams
 from .base import enqueue, record, withdraw, writing
 from .settle import changing, settle
 from .target import follow
@@ -123,10 +123,8 @@ def _with_folders(project: Project, patterns: list[str]) -> list[str]:
 
 
 def _base_commit(project: Project, revision: str) -> str:
-    source, store = project.source, project.store
-    commit = source.branches(revision).get(revision) or (source.local or store).commit_id(revision)
-    commit = commit or (revision if is_commit_id(revision) else "")
-    if not commit or not store.take(source, commit, revision, known=[project.target_tip], check=False):
+    commit = intake.named(project, revision)
+    if not commit or not project.store.take(project.source, commit, revision, known=[project.target_tip], check=False):
         raise BadInput(f"{project.repository} has no commit {revision!r} to use as the base.", field="base")
     return commit
 
@@ -176,10 +174,8 @@ def write_revision(
         approved_with = (previous.approved_with or previous) if confirmed and approved else None
         changed = {axis: row for axis, row in brief.pins().items() if row != previous.brief.pins()[axis]}
         settled = previous.settled_rows | (changed if confirmed else {})
-    same_boundary = previous and (previous.brief.boundary, previous.brief.forbidden) == (
-        brief.boundary,
-        brief.forbidden,
-    )
+    old = previous.brief if previous else brief
+    same_boundary = (old.boundary, old.forbidden) == (brief.boundary, brief.forbidden)
     revision = Revision.objects.create(
         cycle=cycle,
         number=previous.number + 1 if previous else 1,
@@ -193,7 +189,7 @@ def write_revision(
         boundary_by=previous.boundary_by if previous and same_boundary else actor.name,
     )
     cycle.current_revision, cycle.title = revision, brief.title
-    if previous and previous.brief.title != brief.title:
+    if old.title != brief.title:
         ledger.find_anew(cycle.tasks.all())
     record(
         actor,

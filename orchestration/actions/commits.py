@@ -15,10 +15,10 @@ from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count, short, some
 
-from . import mail
+from . import questions
 from .base import record, withdraw, writing
 from .cycles import look
-from .submissions import bring_in
+from .intake import bring_in
 from .target import follow
 
 
@@ -96,22 +96,12 @@ def gate_push(actor: Actor, project: Project, old: str, new: str) -> Ruling:
 def _ask(actor: Actor, project: Project, strays: list[Stray]) -> Request:
     ids = [stray.pk for stray in strays]
     subject = digest([project.folder, ids])
-    waiting = project.requests.filter(key="commits", state=Request.State.OPEN).first()
-    if waiting and waiting.subject == subject:
-        return waiting
-    withdraw(project.requests.filter(key="commits"))
+    withdraw(project.requests.filter(key="commits").exclude(subject=subject))
     text = f"Push {count(len(ids), 'commit')} that did not pass the gate to {project.target_branch}"
-    request = Request.objects.create(
-        project=project,
-        kind=kinds.COMMITS,
-        key="commits",
-        subject=subject,
-        text=text,
-        strays=ids,
-        asked_by=actor.name,
-    )
-    record(actor, "request.opened", "asked to push commits that did not pass the gate", project, request=request.pk)
-    mail.request_opened(request)
+    fields = {"kind": kinds.COMMITS, "text": text, "strays": ids}
+    request, new = questions.put(actor, project, None, "commits", subject, fields)
+    if new:
+        record(actor, "request.opened", "asked to push commits that did not pass the gate", project, request=request.pk)
     return request
 
 

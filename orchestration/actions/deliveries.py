@@ -126,9 +126,7 @@ def _deliver(actor: Actor, demand: Demand, group: DispatchGroup | None, task: Ta
         raise Refused(f"{task.key} is {task.status}. To send it again, mark it for rework.", code="task-not-pending")
     if unmet := _unmet(task):
         raise Refused(f"{task.key} waits until the controller accepts {some(unmet)}.", code="dependency-not-accepted")
-    if held := verdict_for(cycle).undispatchable:
-        message = f"Cycle {demand.cycle.key} cannot be dispatched. {held[0].key}: {held[0].reason}."
-        raise Refused(f"{message} Next: {held[0].next}.", code="undispatchable")
+    dispatching.require_dispatchable(demand.cycle, verdict_for(cycle))
     if cycle.halt:
         raise Refused(f"Cycle {cycle.key} is {cycle.halt}. Wait for the operator to reopen it.")
     card = package.test_execution

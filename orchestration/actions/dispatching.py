@@ -63,11 +63,8 @@ def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_
         cycle = access.whole_cycles().get(pk=cycle.pk)
         require_open(cycle)
         verdict = verdict_for(cycle)
-        if role != "coordinator" and (unmet := verdict.undispatchable):
-            message = (
-                f"Cycle {cycle.key} cannot be dispatched. {unmet[0].key}: {unmet[0].reason}. Next: {unmet[0].next}."
-            )
-            raise Refused(message, code="undispatchable")
+        if role != "coordinator":
+            require_dispatchable(cycle, verdict)
         if role == "writer" and cycle.brief.workstreams:
             raise Refused(f"Each workstream has its own writer. Ask for the prompts of {some(cycle.part_keys(), 20)}.")
         task = current_tasks(cycle).get(role)
@@ -84,6 +81,12 @@ def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_
         if role == VISUAL_JUDGE:  # The screens are now its to judge, and leave the operator's queue.
             settle(cycle)
         return Handout(new.prompt, current_tasks(cycle)[role])
+
+
+def require_dispatchable(cycle: Cycle, verdict: Verdict) -> None:
+    if unmet := verdict.undispatchable:
+        why = f"{unmet[0].key}: {unmet[0].reason}. Next: {unmet[0].next}."
+        raise Refused(f"Cycle {cycle.key} cannot be dispatched. {why}", code="undispatchable")
 
 
 def send_to_runner(

@@ -161,7 +161,7 @@ def _sighting(peer: Peer, found: Found, others: list[str], started: datetime) ->
     )
     if not new or post is None:
         return sighting
-    for_us = not post.recipients or any(same_agent(mailbox.name, name) for name in post.recipients)
+    for_us = letters.is_for(mailbox, post)
     if found.form != "dialogue" and any(same_agent(post.sender, name) for name in others):
         return sighting
     if found.form == "packet" and not for_us:

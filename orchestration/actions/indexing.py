@@ -16,6 +16,7 @@ from orchestration.rules.errors import GitFailed, Problem, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, some
 
+from . import intake
 from .base import enqueue, record, writing
 from .workflow_index import read_workflows
 
@@ -123,9 +124,7 @@ class _Reading:
                 RecordIndex.objects.update_or_create(project=self.project, defaults={"branches": seen})
 
     def _copy(self, target: str, tips: Mapping[str, str]) -> dict[str, str]:
-        project = self.project
-        if not self.store.take(self.source, target, project.target_branch, known=[project.target_tip], check=False):
-            raise GitFailed(f"The tip of {project.target_branch} could not be copied. Check it with `git fsck`.")
+        intake.take_target(self.project, target, [self.project.target_tip])
         return recorded.copy_branches(self.store, self.source, tips, target)
 
     def _rows(self, target: str, tips: Mapping[str, str]) -> dict[str, Row]:

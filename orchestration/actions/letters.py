@@ -93,10 +93,14 @@ def post_of(letter: Letter) -> Post:
     )
 
 
+def is_for(mailbox: Mailbox, post: Post) -> bool:
+    return not post.recipients or any(same_agent(mailbox.name, name) for name in post.recipients)
+
+
 def take_in(mailbox: Mailbox, via: str, post: Post, sent_at: datetime, *, recorded: bool = False) -> Message:
     """A new message, or the one that this is a copy of. The caller holds the write lock."""
     now = timezone.now()
-    for_us = not post.recipients or any(same_agent(mailbox.name, name) for name in post.recipients)
+    for_us = is_for(mailbox, post)
     alike = mailbox.messages.filter(via=via, fingerprint=post.fingerprint, for_us=for_us)
     if not recorded:
         recent = now - LOOP_WINDOW

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
+from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
@@ -15,12 +16,12 @@ from django.core.validators import validate_email
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from orchestration.models import Invitation, Project, Request, Token
+from orchestration.models import Invitation, Project, Token
 from orchestration.queries import access, people
 from orchestration.rules.errors import BadInput, Forbidden, NotFound, Refused
-from orchestration.rules.roles import Actor
+from orchestration.rules.roles import CYCLEGATE, Actor
 
-from . import members, outbox
+from . import accounts, members, outbox
 from .base import record, writing
 
 INVITATION_DAYS = 7
@@ -117,8 +118,8 @@ def change(actor: Actor, number: int, *, active: bool | None = None, admin: bool
             members.take_back_excess(actor, user)
         if not user.is_active:
             end_sessions(user)
-            Token.live().filter(made_by=user).update(revoked_at=timezone.now())  # They may have kept a copy.
-            Request.objects.filter(state=Request.State.OPEN, assigned_to=user).update(assigned_to=None)
+            for token in Token.live().filter(made_by=user):  # They may have kept a copy.
+                accounts.revoke(actor, token)
     return user
 
 
@@ -132,6 +133,14 @@ def note(user: User, deed: str) -> None:
     """Put a change to how someone signs in into the history."""
     with writing():
         record(Actor(user.username, is_person=True), "account.changed", deed)
+
+
+def remove_second_factor(username: str) -> None:
+    """Only a shell command calls this, so it takes the server's own account."""
+    with writing():
+        if not Authenticator.objects.filter(user__username=username).delete()[0]:
+            raise NotFound(f"No account called {username!r} has a second factor. Check the name.")
+        record(CYCLEGATE, "account.changed", f"removed the second factor of {username}, on a shell command")
 
 
 def mail_reset_link(email: str) -> None:

@@ -22,7 +22,7 @@ from orchestration.rules.proposal import propose
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import one_line, some
 
-from . import approvals, indexing, retention, runs, scheduling
+from . import approvals, indexing, intake, retention, runs, scheduling
 from .base import enqueue, record, writing
 from .briefs import write_revision
 from .settle import changing
@@ -37,12 +37,7 @@ def add_project(
     actor.require_admin("add a repository")
     location, embedded = locate(repository)
     credential = credential or embedded
-    slug = (
-        slug
-        or re.sub(r"[^a-z0-9_]+", "-", re.split(r"[/:]", location.rstrip("/"))[-1].lower().removesuffix(".git")).strip(
-            "-_"
-        )[:64]
-    )
+    slug = slug or _slug_of(location)
     if not SLUG.fullmatch(slug) or slug == "new":
         message = f"{one_line(slug)!r} cannot name a project. Use up to 64 lower-case letters, digits, - and _."
         raise BadInput(message, field="slug")
@@ -77,6 +72,11 @@ def add_project(
     return project
 
 
+def _slug_of(location: str) -> str:
+    name = re.split(r"[/:]", location.rstrip("/"))[-1].lower().removesuffix(".git")
+    return re.sub(r"[^a-z0-9_]+", "-", name).strip("-_")[:64]
+
+
 def read_project(project: Project) -> None:
     """Copy the target branch, and propose conventions from its files."""
     store = project.store
@@ -85,8 +85,7 @@ def read_project(project: Project) -> None:
             return
         try:
             store.create(project.target_tip)
-            if not store.take(project.source, project.target_tip, project.target_branch, check=False):
-                raise GitFailed(f"The tip of {project.target_branch} could not be copied. Check it with `git fsck`.")
+            intake.take_target(project, project.target_tip)
             store.complete(project.source, project.target_tip)
             blobs = {path_text(path): blob for path, (_, blob) in store.entries(project.target_tip).items()}
             proposed = propose(list(blobs), lambda path: store.blob(blobs[path]))

@@ -2,13 +2,14 @@
 
 from django.utils import timezone
 
-from orchestration.git.repo import check_revision, is_commit_id
+from orchestration.git.repo import check_revision
 from orchestration.models import Cycle, Project, RangeCorrection, RecordedCycle
 from orchestration.rules.brief import Draft
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short
 
+from . import intake
 from .base import record, writing
 from .briefs import open_cycle
 
@@ -36,11 +37,8 @@ def forget_correction(actor: Actor, recorded: RecordedCycle) -> None:
 
 def _commit(project: Project, revision: str, field: str) -> str:
     """The commit that a revision names, brought into our copy and kept there."""
-    source, store = project.source, project.store
-    check_revision(revision, field)
-    tip = None if is_commit_id(revision) else source.branches(revision).get(revision)
-    commit = tip or (source.local and source.local.commit_id(revision)) or store.commit_id(revision)
-    if not commit or not store.take(source, commit, revision, known=[project.target_tip]):
+    commit = intake.named(project, check_revision(revision, field))
+    if not commit or not project.store.take(project.source, commit, revision, known=[project.target_tip]):
         raise BadInput(f"{project.slug} has no commit {revision!r}. Give a commit id or a branch.", field=field)
     return commit
 

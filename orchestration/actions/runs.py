@@ -15,7 +15,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
 from orchestration.rules.words import count, duration, one_line, short
 
-from . import anchors, scheduling, system, turns
+from . import scheduling, system, turns
 from .base import record, writing
 from .settle import changing, settle
 
@@ -31,12 +31,8 @@ def claim(run_id: int) -> Run | None:
         if run is None or turns.must_wait(run):
             return None
         now = timezone.now()
-        run.state, run.started_at, run.lease, run.lease_until = (
-            Run.State.RUNNING,
-            now,
-            secrets.token_hex(16),
-            now + LEASE,
-        )
+        run.state, run.started_at = Run.State.RUNNING, now
+        run.lease, run.lease_until = secrets.token_hex(16), now + LEASE
         run.save()
         if run.kind != Run.Kind.INSPECT:
             event = record(CYCLEGATE, "run.started", f"started {_name(run)}", run.cycle or run.project, run=run.pk)
@@ -94,16 +90,24 @@ def _ended(run: Run) -> None:
     record(CYCLEGATE, "run.ended", text, cycle, **facts)
     if run.change and not run.change.conflicts:
         cycle.last_merge = run
-    if anchors.is_probe(run):
-        anchors.try_at_base(cycle, run)
-    elif run.failed and run.kind != Run.Kind.CAPTURE and cycle.change:
-        # On a later attempt the cause may have been outside, so the target is tried afresh too.
-        run.on_target = scheduling.on_target(run.project, cycle.change.base, run.commands, reuse=run.attempt == 1)
+    if compared_with := _comparison(cycle, run):
+        run.on_target = compared_with
         run.save(update_fields=["on_target"])
     losses = cycle.runs.filter(submission=run.submission_id, state=Run.State.LOST)
     if run.state == Run.State.LOST and losses.filter(kind=run.kind, position=run.position).count() < MOST_LOSSES:
         _again(cycle, run)
     settle(cycle)
+
+
+def _comparison(cycle: Cycle, run: Run) -> Run | None:
+    """The same command without the change: for an anchor once it has passed, and for a check once it has failed."""
+    if run.kind != Run.Kind.INSPECT and run.revision and run.position in run.revision.brief.probes():
+        green = run.kind == Run.Kind.VERIFY and run.state == Run.State.DONE and not run.failed
+        return scheduling.at_base(cycle, run) if green else None
+    if run.failed and run.kind != Run.Kind.CAPTURE and cycle.change:
+        # On a later attempt the cause may have been outside, so the target is tried afresh too.
+        return scheduling.on_target(run.project, cycle.change.base, run.commands, reuse=run.attempt == 1)
+    return None
 
 
 def _again(cycle: Cycle, run: Run) -> None:
@@ -124,11 +128,8 @@ def _name(run: Run) -> str:
 
 def _ending(run: Run) -> str:
     if run.change:
-        found = (
-            count(len(run.change.conflicts), "conflict")
-            if run.change.conflicts
-            else count(run.change.file_count, "changed file")
-        )
+        conflicts = len(run.change.conflicts)
+        found = count(conflicts, "conflict") if conflicts else count(run.change.file_count, "changed file")
         return f"merged {short(run.commit)} with {short(run.change.target)}: {found}"
     if run.state == Run.State.DONE:
         return f"ran {_name(run)}: exit {run.exit_code} in {duration(run.seconds)}"

@@ -46,15 +46,7 @@ def start_runs(cycle: Cycle, facts: Facts | None, verdict: Verdict) -> bool:
 
 def inspect(cycle: Cycle) -> None:
     supersede(cycle, "newer runs took its place")
-    cycle.inspection = queue(
-        cycle.project,
-        kind=Run.Kind.INSPECT,
-        cycle=cycle,
-        submission=cycle.submission,
-        revision=cycle.revision,
-        commit=cycle.head,
-        basis=basis(cycle, parents_of(cycle)),
-    )
+    cycle.inspection = _queue_for(cycle, Run.Kind.INSPECT, commit=cycle.head, basis=basis(cycle, parents_of(cycle)))
 
 
 def verify(cycle: Cycle, position: int) -> None:
@@ -63,23 +55,45 @@ def verify(cycle: Cycle, position: int) -> None:
     check = cycle.brief.all_checks()[position]
     cancel(inspection.checks.filter(position=position), "it was started again")
     # Counted by tree, so that submitting the same work again is one more attempt and not a clean slate.
-    alike = {"key": digest([inspection.change.tree, check.model_dump()])}
-    earlier = cycle.runs.filter(kind=Run.Kind.VERIFY, basis__key=alike["key"]).exclude(started_at=None)
-    endings = list(earlier.values_list("state", "failed_step"))
-    queue(
-        cycle.project,
-        kind=Run.Kind.VERIFY,
-        cycle=cycle,
-        submission=cycle.submission,
-        revision=cycle.revision,
+    key = digest([inspection.change.tree, check.model_dump()])
+    endings = _endings(cycle, Run.Kind.VERIFY, key)
+    _queue_for(
+        cycle,
+        Run.Kind.VERIFY,
         inspection=inspection,
         commit=inspection.change.merged,
-        basis=alike,
+        basis={"key": key},
         position=position,
         check_data=check.model_dump(),
         attempt=len(endings) + 1,
         failed_before=any(failed or state == Run.State.TIMED_OUT for state, failed in endings),
     )
+
+
+def at_base(cycle: Cycle, green: Run) -> Run:
+    """The second half of an anchor's proof: the command that passed on the change, without the change."""
+    assert green.inspection and green.inspection.change
+    base = green.inspection.change.base
+    key = digest([base, green.basis["key"]])
+    endings = _endings(cycle, Run.Kind.RED, key)
+    return _queue_for(
+        cycle,
+        Run.Kind.RED,
+        submission=green.submission,
+        revision=green.revision,
+        commit=base,
+        basis={"key": key, "merged": green.commit},
+        position=green.position,
+        check_data=green.check_data,
+        attempt=len(endings) + 1,
+        failed_before=(Run.State.DONE, "") in endings,  # For this run, to pass is to fail.
+    )
+
+
+def _endings(cycle: Cycle, kind: str, key: str) -> list[tuple[str, str]]:
+    """The state and the failed step of each earlier attempt at the same thing."""
+    earlier = cycle.runs.filter(kind=kind, basis__key=key).exclude(started_at=None)
+    return list(earlier.values_list("state", "failed_step"))
 
 
 def capture(cycle: Cycle) -> None:
@@ -88,12 +102,9 @@ def capture(cycle: Cycle) -> None:
     assert inspection and inspection.change
     earlier = inspection.checks.filter(kind=Run.Kind.CAPTURE)
     cancel(earlier, "it was started again")
-    queue(
-        cycle.project,
-        kind=Run.Kind.CAPTURE,
-        cycle=cycle,
-        submission=cycle.submission,
-        revision=cycle.revision,
+    _queue_for(
+        cycle,
+        Run.Kind.CAPTURE,
         inspection=inspection,
         commit=inspection.change.merged,
         basis={"base": inspection.change.base},
@@ -122,6 +133,11 @@ def on_target(
     return queue(
         project, kind=Run.Kind.TARGET, commit=commit, basis=basis, position=position, check_data=check.model_dump()
     )
+
+
+def _queue_for(cycle: Cycle, kind: str, **fields: Any) -> Run:
+    subject = {"cycle": cycle, "submission": cycle.submission, "revision": cycle.revision}
+    return queue(cycle.project, kind=kind, **subject | fields)
 
 
 def queue(project: Project, **fields: Any) -> Run:

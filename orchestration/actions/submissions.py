@@ -1,25 +1,22 @@
-"""Offering a commit as done, and asking for an exception for it."""
+"""Offering a commit as done."""
 
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import Any
 
 from orchestration.formats.report import claimed_exits, lint_report
-from orchestration.git.repo import check_branch, check_revision, is_commit_id
-from orchestration.models import Cycle, Project, Request, Review, Submission
+from orchestration.git.repo import check_branch, check_revision
+from orchestration.models import Cycle, Review
 from orchestration.queries.gate import verdict_for
-from orchestration.rules import kinds
 from orchestration.rules.errors import BadInput, Forbidden, Refused
-from orchestration.rules.globs import Globs, clean_patterns
 from orchestration.rules.limits import require_within
 from orchestration.rules.requirement import OPERATOR, Status
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short, some
 
-from . import findings, issues, widening
+from . import findings, intake, issues
 from .base import record
 from .settle import changing, require_open
 from .target import follow
-from .waivers import failure, require_reason, waivable
 
 
 def submit(
@@ -52,41 +49,28 @@ def submit(
     if cycle.whole and branch == project.target_branch:
         raise Refused(f"A workstream needs a branch of its own. Run `cyclegate switch {cycle.key}`, and work there.")
     tip = tips.get(branch, "")
-    commit = _resolve(cycle, revision) if revision else tip
+    commit = intake.named(project, check_revision(revision)) if revision else tip
+    if revision and not commit:
+        raise BadInput(f"{project.repository} has no commit or branch {revision!r}. Check the name.", field="commit")
     if not commit:
         message = f"{project.repository} has no branch {cycle.branch}. Commit the work there, or name a commit."
         raise BadInput(message, field="commit")
     # The target is read after the commit is named, so that work done on the target is part of it.
     follow(project, fetch=True)
-    bring_in(project, commit, branch, [cycle.head])
+    intake.bring_in(project, commit, branch, [cycle.head])
     _require_one_place(cycle, commit)
     read = _read_report(report) if report.strip() else {}
     with changing(cycle) as cycle:
         if cycle.halt:
             raise Refused(f"Cycle {cycle.key} is held. Wait for the operator to reopen it.")
         seen = sorted({tip, submitter_tip} - {""})
-        said = (commit, seen, actor.token_id, summary, claimed_exit, read.get("report", ""))
+        said: dict[str, Any] = {"commit": commit, "branch_tips": seen, "token_id": actor.token_id, "summary": summary}
+        said |= {"claimed_exit": claimed_exit, "report": ""} | read
         last = cycle.submission if cycle.stage == "checking" and not fixed and not along else None
-        if last and said == (
-            last.commit,
-            last.branch_tips,
-            last.token_id,
-            last.summary,
-            last.claimed_exit,
-            last.report,
-        ):
+        if last and all(getattr(last, name) == value for name, value in said.items()):
             return  # A retry, which would only start its checks over.
-        cycle.submission = Submission.objects.create(
-            cycle=cycle,
-            number=cycle.submissions.count() + 1,
-            commit=commit,
-            branch_tips=seen,
-            summary=summary,
-            claimed_exit=claimed_exit,
-            **read,
-            left_uncommitted=list(left_uncommitted[:100]),
-            by=actor.name,
-            token_id=actor.token_id,
+        cycle.submission = cycle.submissions.create(
+            number=cycle.submissions.count() + 1, left_uncommitted=list(left_uncommitted[:100]), by=actor.name, **said
         )
         issues.read_soon(cycle.root)
         for number in fixed:
@@ -135,62 +119,3 @@ def _require_one_place(cycle: Cycle, commit: str) -> None:
     if inside(cycle.head, project.target_tip) and not inside(commit, project.target_tip):
         target = project.target_branch
         raise Refused(f"Cycle {cycle.key} already has commits on {target}. Put this work there too, and submit again.")
-
-
-def _resolve(cycle: Cycle, revision: str) -> str:
-    if is_commit_id(check_revision(revision)):
-        return revision
-    source = cycle.project.source
-    commit = source.branches(revision).get(revision) or (source.local or cycle.project.store).commit_id(revision)
-    if commit is None:
-        raise BadInput(f"{source.location} has no commit or branch {revision!r}. Check the name.", field="commit")
-    return commit
-
-
-def bring_in(project: Project, commit: str, branch: str, known: Sequence[str] = ()) -> None:
-    have = [known_commit for known_commit in (project.target_tip, *known) if known_commit]
-    if not project.store.take(project.source, commit, branch, known=have):
-        message = f"The server cannot find commit {short(commit)} in {project.repository}. Push it, or upload a bundle."
-        raise BadInput(message, field="commit", code="commit_unreachable", data={"have": have})
-
-
-def upload_bundle(actor: Actor, project: Project, bundle: IO[bytes]) -> list[str]:
-    actor.require_role("upload commits", "writer", "coordinator", within=project.pk)
-    return project.store.unbundle(bundle)
-
-
-def plead(actor: Actor, cycle: Cycle, reason: str, *, waive: str = "", widen: Sequence[str] = ()) -> Request | None:
-    """Ask for a waiver or a wider boundary. The operator sees it on the acceptance card, with the rest.
-
-    A boundary that nothing has crossed yet gets a request of its own, since the writer cannot go on without it.
-    """
-    actor.require_role("ask for an exception", "writer", within=cycle.project_id)
-    require_reason(reason)
-    patterns = clean_patterns(widen, "widen")
-    if bool(waive) == bool(patterns):
-        raise BadInput("Ask for one thing: a requirement to waive, or patterns to widen the boundary by.")
-    if cycle.whole and cycle.ready and waive in cycle.whole.failing:  # It passes alone, so the failure is the merge's.
-        cycle = cycle.whole
-    with changing(cycle) as cycle:
-        if patterns and not cycle.root.brief.workstreams:
-            boundary = verdict_for(cycle).get("boundary")
-            on_card = cycle.project.rule_for(kinds.ACCEPT).covers(cycle.project.rule_for(kinds.WIDENING))
-            if cycle.submission is None or (boundary and boundary.through) or not on_card:
-                return widening.ask(actor, cycle, patterns, reason)
-        if cycle.submission is None:
-            raise Refused("An exception is asked for a submission. Submit the work first, then ask.")
-        requirement = waivable(cycle, verdict_for(cycle), waive or "boundary")
-        if requirement.awaits:
-            raise Refused(f"There is nothing to ask for yet: {requirement.key} is still to be judged.")
-        if patterns and cycle.root.brief.workstreams:
-            raise Refused("A workstream's boundary is shared out with the others'. Ask for `--waive boundary` instead.")
-        if patterns:
-            wider, forbidden = Globs(cycle.brief.boundary + patterns), Globs(cycle.brief.forbidden)
-            if left := [v.path for v in requirement.paths if not wider.covers(v.path) or forbidden.covers(v.path)]:
-                raise BadInput(f"That would still leave {some(left)} outside. Add a pattern, or ask for a waiver.")
-        # A new row, never an edit: the operator may be looking at the old one.
-        cycle.submission.pleas.filter(requirement=requirement.key).delete()
-        cycle.submission.pleas.create(widen=patterns, reason=reason, by=actor.name, **failure(requirement))
-        wish = f"to widen the boundary by {some(patterns)}" if patterns else f"for a waiver of {requirement.key}"
-        record(actor, "exception.asked", f"asked {wish}", cycle, note=reason)
-    return None

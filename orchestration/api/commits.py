@@ -3,16 +3,15 @@ from typing import Any
 from ninja import Router
 from pydantic import BaseModel, Field
 
-from orchestration.actions import commits, submissions
+from orchestration.actions import commits, intake
 from orchestration.queries import access, history
 from orchestration.queries.cycles import describe_for
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import CycleOut, State
+from .schemas import FILE_BODY, CycleOut, State
 
 router = Router(tags=["commits"])
-BUNDLE = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 class GateIn(Strict):
@@ -46,7 +45,7 @@ def gate(request: Call, data: GateIn, project: str = "") -> Any:
     }
 
 
-@router.post("/bundles", response=dict[str, list[str]], openapi_extra=BUNDLE)
+@router.post("/bundles", response=dict[str, list[str]], openapi_extra=FILE_BODY)
 def upload_bundle(request: Call, project: str = "") -> Any:
     """Upload commits that the server cannot reach, as a git bundle."""
-    return {"commits": submissions.upload_bundle(request.auth, access.own_project(request.auth, project), request)}  # type: ignore[arg-type]
+    return {"commits": intake.upload_bundle(request.auth, access.own_project(request.auth, project), request)}  # type: ignore[arg-type]

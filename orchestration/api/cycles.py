@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import Field
 
-from orchestration.actions import briefs, cycles, landing, submissions, waivers
+from orchestration.actions import briefs, cycles, landing, pleas, submissions, waivers
 from orchestration.formats.brief_file import read_brief
 from orchestration.models import Cycle
 from orchestration.queries import access, history
@@ -15,25 +15,13 @@ from orchestration.queries.waivers import waiver_subject
 from orchestration.rules.brief import Draft, Why
 from orchestration.rules.conventions import parse
 from orchestration.rules.strict import Strict
+from orchestration.rules.verdict import CLOSED, OPEN
 
 from .auth import Call
 from .schemas import BriefOut, CycleOut, CycleRow, Items, Number, PageSize, Seconds
 
 router = Router(tags=["cycles"])
-Stage = Literal[
-    "all",
-    "open",
-    "blocked",
-    "unpinned",
-    "planning",
-    "working",
-    "checking",
-    "review",
-    "accepted",
-    "landed",
-    "held",
-    "cancelled",
-]
+Stage = Literal[("all", "open", "blocked", "unpinned", *OPEN, *CLOSED)]  # type: ignore[valid-type]
 CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})?$")]
 
 
@@ -215,7 +203,7 @@ def submit(request: Call, id: str, data: SubmissionIn, project: str = "") -> Any
 def ask_exception(request: Call, id: str, data: ExceptionIn, project: str = "") -> Any:
     """Ask for a waiver or a wider boundary for the present submission, or for a wider boundary before the edit."""
     cycle = access.cycle(request.auth, id, project)
-    asked = submissions.plead(request.auth, cycle, data.reason, waive=data.waive, widen=data.widen)
+    asked = pleas.plead(request.auth, cycle, data.reason, waive=data.waive, widen=data.widen)
     return status(request, id, project) | {"request": asked and asked.pk}
 
 

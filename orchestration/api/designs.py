@@ -16,8 +16,7 @@ from orchestration.rules.limits import limit
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .commits import BUNDLE
-from .schemas import Items, Number, PageSize, Seconds
+from .schemas import FILE_BODY, Items, Number, PageSize, Seconds
 
 router = Router(tags=["designs"])
 
@@ -114,7 +113,7 @@ def propose_design(request: Call, surface: str, data: RoundIn, project: str = ""
     return _whole(actions.propose(request.auth, where, surface, batch, data.prompt, data.region))
 
 
-@router.post("/design-pictures", response=dict[str, str], openapi_extra=BUNDLE)
+@router.post("/design-pictures", response=dict[str, str], openapi_extra=FILE_BODY)
 def upload_design_picture(request: Call, project: str = "") -> Any:
     """Upload a PNG, JPEG or WebP picture of a candidate, as the body. It gives `pixels`, for a round's `images`."""
     where = access.project(request.auth, project)

@@ -15,7 +15,7 @@ from orchestration.rules.strict import Strict
 from .auth import Call
 from .cycles import status
 from .requests import request_out
-from .schemas import CycleOut, Items, RequestOut
+from .schemas import CycleOut, Items, RequestOut, all_of
 
 router = Router(tags=["contracts"])
 
@@ -53,8 +53,7 @@ class EscalationIn(RowQuestionIn):
 @router.get("/cycles/{id}/rows", response=Items[RowOut])
 def list_rows(request: Call, id: str, project: str = "") -> Any:
     """The seven rows, each with where its value came from."""
-    items = rows(access.cycle(request.auth, id, project))
-    return {"items": items, "count": len(items)}
+    return all_of(rows(access.cycle(request.auth, id, project)))
 
 
 @router.post("/cycles/{id}/rows", response=CycleOut)
@@ -88,5 +87,6 @@ def get_issue(request: Call, id: str, project: str = "") -> Any:
 @router.post("/cycles/{id}/export", response=Items[dict[str, Any]])
 def export_records(request: Call, id: str, project: str = "") -> Any:
     """The cycle as `.cdd` files, each a path and its entries, for the caller to write."""
-    items = [record._asdict() for record in export.hand_over(request.auth, access.cycle(request.auth, id, project))]
-    return {"items": items, "count": len(items)}
+    return all_of(
+        record._asdict() for record in export.hand_over(request.auth, access.cycle(request.auth, id, project))
+    )

@@ -15,10 +15,9 @@ from orchestration.rules.inbox import Note, Triage, same_agent
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number, PageSize, Seconds
+from .schemas import Document, Items, Number, PageSize, Seconds, all_of, page_of
 
 router = Router(tags=["inbox"])
-Document = dict[str, Any]
 
 
 class ClosingIn(Triage):
@@ -43,8 +42,7 @@ def _described(call: Call, mailbox: Mailbox) -> Document:
 @router.get("/mailboxes", response=Items[Document])
 def list_mailboxes(request: Call, project: str = "") -> Any:
     """The mailboxes that the caller can read, each with its backlog, its leaks and its peers' last sync."""
-    items = describe_mailboxes(access.mailboxes(request.auth, project))
-    return {"items": items, "count": len(items)}
+    return all_of(describe_mailboxes(access.mailboxes(request.auth, project)))
 
 
 @router.post("/mailboxes", response=Document)
@@ -121,8 +119,7 @@ def list_messages(
     """Messages without their text. The open ones come in the order in which they are handed out."""
     found = access.messages(request.auth, project).defer("body")
     found = search(found.filter(mailbox=access.mailbox(request.auth, mailbox, project)) if mailbox else found, state)
-    total = found.count()
-    return {"items": [describe_row(message) for message in found[min(offset, total) :][:limit]], "count": total}
+    return page_of(found, offset, limit, describe_row)
 
 
 @router.get("/messages/{number}", response=Document)

@@ -16,10 +16,9 @@ from orchestration.queries.self_check import describe_self_check
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number, PageSize
+from .schemas import Document, Items, Number, PageSize, all_of
 
 router = Router(tags=["ledger"])
-Document = dict[str, Any]
 
 
 class SendingIn(Strict):
@@ -71,7 +70,7 @@ def list_prompts(request: Call, id: str, project: str = "") -> Any:
         }
         for each in sent.select_related("revision")
     ]
-    return {"items": items, "count": len(items)}
+    return all_of(items)
 
 
 @router.post("/cycles/{id}/outcomes", response=Document)

@@ -13,7 +13,7 @@ from orchestration.queries.notifications import outbox, webhooks
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number, PageSize
+from .schemas import Items, Number, PageSize, all_of, page_of
 
 router = Router(tags=["notifications"])
 
@@ -57,8 +57,7 @@ def _notification(row: Notification) -> dict[str, Any]:
 @router.get("/webhooks", response=Items[WebhookOut])
 def list_webhooks(request: Call) -> Any:
     """Every webhook, without its address or secret."""
-    items = [_webhook(webhook) for webhook in webhooks(request.auth)]
-    return {"items": items, "count": len(items)}
+    return all_of(_webhook(webhook) for webhook in webhooks(request.auth))
 
 
 @router.post("/webhooks", response=WebhookOut)
@@ -92,4 +91,4 @@ def list_notifications(
 ) -> Any:
     """The outbox, newest first. `failing` is what has failed, or is waiting to be tried again."""
     found = outbox(request.auth, state)
-    return {"items": [_notification(row) for row in found[offset:][:limit]], "count": found.count()}
+    return page_of(found, offset, limit, _notification)

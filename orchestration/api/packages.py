@@ -19,7 +19,7 @@ from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import OpenIn, SubmissionIn, status
-from .schemas import CycleOut, Items, Number, PageSize
+from .schemas import CycleOut, Items, Number, PageSize, all_of, page_of
 
 router = Router(tags=["packages"])
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -221,7 +221,7 @@ def list_anchors(request: Call, id: str, project: str = "") -> Any:
         | {"red_run": proof.red and proof.red.pk, "green_run": proof.green and proof.green.pk}
         for proof in proofs(access.cycle(request.auth, id, project))
     ]
-    return {"items": items, "count": len(items)}
+    return all_of(items)
 
 
 def _recorded(row: RecordedDemand) -> Document:
@@ -240,7 +240,7 @@ def import_state_root(request: Call, data: StateRootIn, project: str = "") -> An
 def list_recorded_demands(request: Call, limit: PageSize = 100, offset: Number = 0) -> Any:
     """The state roots that were imported, the newest first."""
     found = queries.recorded_demands(request.auth).defer("account")
-    return {"items": [_recorded(row) for row in found[offset:][:limit]], "count": found.count()}
+    return page_of(found, offset, limit, _recorded)
 
 
 @router.get("/recorded-demands/{id}", response=Document)

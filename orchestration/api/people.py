@@ -11,7 +11,7 @@ from orchestration.queries.people import accounts, invitations
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number
+from .schemas import Items, Number, all_of
 
 router = Router(tags=["people"])
 
@@ -46,8 +46,7 @@ class InvitationOut(InvitationIn):
 @router.get("/people", response=Items[AccountOut])
 def list_people(request: Call) -> Any:
     """Every account, with its roles."""
-    items = accounts(request.auth)
-    return {"items": items, "count": len(items)}
+    return all_of(accounts(request.auth))
 
 
 @router.patch("/people/{id}", response=dict[str, bool])
@@ -60,8 +59,7 @@ def change_person(request: Call, id: Number, data: AccountIn) -> Any:
 @router.get("/invitations", response=Items[InvitationOut])
 def list_invitations(request: Call) -> Any:
     """Those that can still be accepted."""
-    items = invitations(request.auth)
-    return {"items": items, "count": len(items)}
+    return all_of(invitations(request.auth))
 
 
 @router.post("/invitations", response=dict[str, str])

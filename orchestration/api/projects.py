@@ -14,7 +14,7 @@ from orchestration.rules.roles import READERS
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number, ProjectOut
+from .schemas import Items, Number, ProjectOut, all_of
 
 router = Router(tags=["projects"])
 NOTHING: dict[str, Any] = {"conventions": {}, "github": {}, "secrets": []}
@@ -77,8 +77,7 @@ def _out(call: Call, project: Project) -> dict[str, Any]:
 @router.get("/projects", response=Items[ProjectOut])
 def list_projects(request: Call) -> Any:
     """The projects that the caller can see. A token sees one."""
-    items = [_out(request, project) for project in access.projects(request.auth)]
-    return {"items": items, "count": len(items)}
+    return all_of(_out(request, project) for project in access.projects(request.auth))
 
 
 @router.post("/projects", response=ProjectOut)
@@ -108,18 +107,14 @@ def change_conventions(request: Call, slug: str, data: ConventionsIn) -> Any:
 @router.post("/projects/{slug}/tokens", response=dict[str, str])
 def create_token(request: Call, slug: str, data: TokenIn) -> Any:
     """Make an agent's token. It is shown this once."""
-    return {
-        "token": accounts.create_token(
-            request.auth, access.project(request.auth, slug), data.name, data.roles, data.days
-        )
-    }
+    project = access.project(request.auth, slug)
+    return {"token": accounts.create_token(request.auth, project, data.name, data.roles, data.days)}
 
 
 @router.get("/projects/{slug}/tokens", response=Items[TokenOut])
 def list_tokens(request: Call, slug: str) -> Any:
     """Those that people made and have not revoked, the expired ones too. Only an operator sees the others'."""
-    items = list(access.tokens(request.auth, access.project(request.auth, slug)).values())
-    return {"items": items, "count": len(items)}
+    return all_of(access.tokens(request.auth, access.project(request.auth, slug)).values())
 
 
 @router.delete("/projects/{slug}/tokens/{id}", response=dict[str, bool])
@@ -150,7 +145,7 @@ def list_bypassing_commits(request: Call, slug: str) -> Any:
     items = list(
         unacknowledged(access.project(request.auth, slug)).values("id", "commit", "subject", "author", "files")
     )
-    return {"items": items, "count": len(items)}
+    return all_of(items)
 
 
 @router.post("/projects/{slug}/commits", response=dict[str, bool])

@@ -18,7 +18,7 @@ from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import status
-from .schemas import CycleOut, Items, Number, PageSize
+from .schemas import CycleOut, Items, Number, PageSize, page_of
 
 router = Router(tags=["records"])
 Verdict = Literal["approved", "changes_requested", "none"]
@@ -59,7 +59,7 @@ class RoundOut(BaseModel):
     verdict: Verdict
 
 
-class FindingOut(BaseModel):
+class RecordedFindingOut(BaseModel):
     round: int = Field(description="Its place in `rounds`, from 1.")
     label: str
     title: str
@@ -96,7 +96,7 @@ class RecordedOut(RecordedRow, RangeOut):
     extra_rows: dict[str, str]
     echo: EchoOut | None = Field(description="A contract that another record repeats. It is a suggestion, and no pin.")
     rounds: list[RoundOut]
-    findings: list[FindingOut]
+    findings: list[RecordedFindingOut]
     clarifications: list[ClarificationOut]
     requests: dict[str, dict[str, str]]
     files: list[FileRow]
@@ -108,7 +108,7 @@ class ChangedFile(BaseModel):
     status: str
 
 
-class DiffOut(RangeOut):
+class RecordedDiffOut(RangeOut):
     files: list[ChangedFile]
 
 
@@ -168,7 +168,7 @@ def list_recorded_cycles(
 ) -> Any:
     """The cycles that `.cdd/` records, the highest id first."""
     found = queries.search(queries.recorded_cycles(request.auth, project), q, state, verdict, having)
-    return {"items": [_row(recorded) for recorded in found[offset:][:limit]], "count": found.count()}
+    return page_of(found, offset, limit, _row)
 
 
 @router.get("/recorded-cycles/{id}", response=RecordedOut)
@@ -201,7 +201,7 @@ def get_record(request: Call, id: str, name: str, project: str = "") -> Any:
     return {"name": name, "problem": problem, "text": text}
 
 
-@router.get("/recorded-cycles/{id}/diff", response=DiffOut)
+@router.get("/recorded-cycles/{id}/diff", response=RecordedDiffOut)
 def get_recorded_diff(request: Call, id: str, project: str = "") -> Any:
     """The files that differ between the cycle's base and head. A move shows both of its names."""
     recorded = queries.recorded_cycle(request.auth, id, project)

@@ -14,7 +14,7 @@ from orchestration.rules.strict import Strict
 
 from .auth import Call
 from .cycles import status
-from .schemas import CycleOut, Items, Number
+from .schemas import CycleOut, Items, Number, all_of
 
 router = Router(tags=["reviews"])
 
@@ -90,7 +90,7 @@ def list_findings(request: Call, id: str, project: str = "") -> Any:
         vars(each.finding) | {name: getattr(each, name) for name in ("location", "path", "line", "outdated")}
         for each in for_writer(access.cycle(request.auth, id, project))
     ]
-    return {"items": items, "count": len(items)}
+    return all_of(items)
 
 
 @router.post("/cycles/{id}/findings/{number}", response=CycleOut)

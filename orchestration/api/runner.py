@@ -13,10 +13,9 @@ from orchestration.rules.runner import ENDINGS, LINE_KINDS, LONGEST_LINE, MOST_L
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import Items, Number, PageSize, Seconds
+from .schemas import Document, Items, Number, PageSize, Seconds, page_of
 
 router = Router(tags=["runners"])
-Document = dict[str, Any]
 Line = tuple[
     Literal[LINE_KINDS],  # type: ignore[valid-type]
     Annotated[str, StringConstraints(max_length=LONGEST_LINE, strip_whitespace=False)],
@@ -131,8 +130,7 @@ def list_agent_runs(
     found = access.agent_runs(request.auth).order_by("-id")
     found = found.filter(project__slug=project) if project else found
     found = found.filter(family(access.cycle(request.auth, cycle, project))) if cycle else found
-    total = found.count()
-    return {"items": [describe_run(run) for run in found[min(offset, total) :][:limit]], "count": total}
+    return page_of(found, offset, limit, describe_run)
 
 
 @router.get("/agent-runs/{id}/activity", response=Document)

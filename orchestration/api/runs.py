@@ -24,21 +24,7 @@ class LogOut(BaseModel):
 
 
 def _out(run: Run, current: bool) -> dict[str, Any]:
-    plain = (
-        "id",
-        "kind",
-        "commit",
-        "attempt",
-        "state",
-        "exit_code",
-        "seconds",
-        "problem",
-        "isolation",
-        "toolchain",
-        "notes",
-        "tests",
-    )
-    return {name: getattr(run, name) for name in plain} | {
+    return {name: getattr(run, name) for name in RunOut.model_fields if hasattr(run, name)} | {
         "command": run.check_data.get("verify"),
         "directory": run.check_data.get("directory"),
         "remedy": logs.likely_remedy(run) if current else "",

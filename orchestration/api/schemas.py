@@ -1,23 +1,40 @@
 """What the API answers. What it accepts stands beside each operation."""
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
+from django.db.models import QuerySet
 from pydantic import BaseModel, Field
 
 from orchestration.rules.approvals import Rule
 from orchestration.rules.brief import Brief
 
+Document = dict[str, Any]
 Item = TypeVar("Item")
 State = Literal["accepted", "blocked", "waiting"]
 Number = Annotated[int, Field(ge=0, lt=2**63)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 PageSize = Annotated[int, Field(ge=1, le=1_000)]
+# For `openapi_extra`: the body is a file's bytes.
+FILE_BODY = {
+    "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 
 class Items(BaseModel, Generic[Item]):
     items: list[Item]
     count: int
+
+
+def all_of(items: Iterable[Any]) -> Document:
+    """As `Items`, for a list that is never long."""
+    return {"items": (listed := list(items)), "count": len(listed)}
+
+
+def page_of(found: QuerySet[Any], offset: int, limit: int, describe: Callable[[Any], Any]) -> Document:
+    total = found.count()
+    return {"items": [describe(row) for row in found[min(offset, total) :][:limit]], "count": total}
 
 
 class RequirementOut(BaseModel):

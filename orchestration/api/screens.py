@@ -15,7 +15,7 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .commits import BUNDLE
+from .schemas import FILE_BODY
 
 router = Router(tags=["screens"])
 PICTURE = {"responses": {200: {"description": "The picture", "content": {"image/png": {}, "image/webp": {}}}}}
@@ -98,7 +98,7 @@ def get_screens(request: Call, id: str, project: str = "") -> Any:
     }
 
 
-@router.post("/cycles/{id}/screens", response=SheetOut, openapi_extra=BUNDLE)
+@router.post("/cycles/{id}/screens", response=SheetOut, openapi_extra=FILE_BODY)
 def upload_screen(request: Call, id: str, name: str, project: str = "") -> Any:
     """Upload a PNG, JPEG or WebP picture of the present submission, as the body. It is labelled as uploaded."""
     cycle = access.cycle(request.auth, id, project)

@@ -11,14 +11,14 @@ from orchestration.actions import workflows
 from orchestration.formats.workflow import layout
 from orchestration.formats.workflow.record import Phase
 from orchestration.formats.workflow.writing import NewPhase
-from orchestration.models import Cycle, Project, Workflow
+from orchestration.models import Cycle, OpenRow, Project, Workflow
 from orchestration.queries import access, history
 from orchestration.queries import workflows as queries
 from orchestration.queries.cycles import describe_decision
 from orchestration.rules.strict import Strict
 
 from .auth import Call
-from .schemas import DecisionOut, Items, Number, PageSize, Seconds
+from .schemas import DecisionOut, Items, Number, PageSize, Seconds, all_of, page_of
 
 router = Router(tags=["workflows"])
 
@@ -110,6 +110,11 @@ def _row(workflow: Workflow) -> dict[str, Any]:
     }
 
 
+def _open_row(row: OpenRow) -> dict[str, Any]:
+    place = {"path": f"{layout.ROOT}/{row.workflow.path}", "project": row.workflow.project.slug, "line": row.line}
+    return place | {"text": row.text, "detail": row.detail}
+
+
 def _checked(workflow: Workflow) -> dict[str, Any]:
     asked = queries.questions(workflow)
     return _row(workflow) | {
@@ -162,7 +167,7 @@ def list_workflows(
 ) -> Any:
     """Workflow records, the last changed first."""
     found = queries.search(request.auth, project, q, having)
-    return {"items": [_row(workflow) for workflow in found[offset:][:limit]], "count": found.count()}
+    return page_of(found, offset, limit, _row)
 
 
 @router.post("/workflows", response=Items[Checked])
@@ -170,7 +175,7 @@ def push_workflows(request: Call, data: PushIn, project: str = "") -> Any:
     """Send records as they are on disk. A broken one is kept too, and comes back with its problems."""
     files = {file.path: file.text for file in data.files}
     stored = workflows.push(request.auth, *_where(request, data.cycle, project), files)
-    return {"items": [_checked(workflow) for workflow in stored], "count": len(stored)}
+    return all_of(map(_checked, stored))
 
 
 @router.get("/workflows/record", response=WorkflowOut)
@@ -207,10 +212,4 @@ def list_open_rows(
     offset: Number = 0,
 ) -> Any:
     """What the last phase of each record owes, or warns of."""
-    found = queries.open_rows(request.auth, project, table, q)
-    items = [
-        {"path": f"{layout.ROOT}/{row.workflow.path}", "project": row.workflow.project.slug}
-        | {"line": row.line, "text": row.text, "detail": row.detail}
-        for row in found[offset:][:limit]
-    ]
-    return {"items": items, "count": found.count()}
+    return page_of(queries.open_rows(request.auth, project, table, q), offset, limit, _open_row)

@@ -20,7 +20,8 @@ from .spelling import respelt
 
 
 def offered(roles: Iterable[str], packages: bool = False) -> list[Tool]:
-    return [tool for tool in TOOLS.values() if set(tool.roles).intersection(roles) and packages >= tool.for_packages]
+    listed = (tool for tool in TOOLS.values() if packages or not tool.for_packages)
+    return [tool for tool in listed if set(tool.roles).intersection(roles)]
 
 
 def schema(tool: Tool, *, remote: bool) -> dict[str, Any]:

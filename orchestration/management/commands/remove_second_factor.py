@@ -1,10 +1,9 @@
 from typing import Any
 
-from allauth.mfa.models import Authenticator
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from orchestration.actions.base import record, writing
-from orchestration.rules.roles import CYCLEGATE
+from orchestration.actions import people
+from orchestration.rules.errors import Problem
 
 
 class Command(BaseCommand):
@@ -14,8 +13,8 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *args: Any, username: str, **options: Any) -> None:
-        with writing():
-            if not Authenticator.objects.filter(user__username=username).delete()[0]:
-                raise CommandError(f"No account called {username!r} has a second factor. Check the name.")
-            record(CYCLEGATE, "account.changed", f"removed the second factor of {username}, on a shell command")
+        try:
+            people.remove_second_factor(username)
+        except Problem as problem:
+            raise CommandError(problem.message) from None
         self.stdout.write(f"{username} can sign in without a second factor.")
