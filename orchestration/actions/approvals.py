@@ -1,13 +1,11 @@
 """The project's rule for who decides, and the first of two approvals."""
 
-import json
 from typing import Any
 
-from django.db import connection
 from django.db.models import QuerySet
 
 from orchestration.models import Approval, Cycle, Project, Request
-from orchestration.queries import members
+from orchestration.queries import access, members
 from orchestration.rules import kinds
 from orchestration.rules.approvals import USUAL
 from orchestration.rules.errors import Forbidden, Refused
@@ -20,10 +18,8 @@ from .base import record
 
 
 def roles_of(actor: Actor) -> dict[int, list[str]]:
-    """By project. Plain SQL, since every decision asks."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT project_id, roles FROM orchestration_membership WHERE user_id = %s", [actor.user_id])
-        return {project: json.loads(roles) for project, roles in cursor.fetchall()}
+    """By project, and as they are now. An administrator's count too, where a rule names a role."""
+    return dict(access.memberships(actor.user_id or 0))
 
 
 def barred(actor: Actor, project: Project, kind: str, roles: dict[int, list[str]] | None = None) -> str:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration.models import ChainHead, Cycle, Event, Project, Request
+from orchestration.models.prepared import insert
 from orchestration.rules.roles import CYCLEGATE, Actor
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def append(events: Sequence[Event]) -> None:
             event.number, event.previous = number + 1, last
             event.hash = event.computed_hash()
             number, last = event.number, event.hash
-        Event.objects.bulk_create(events)
+        insert(events)
         cursor.execute(MOVE_HEAD, [number, last])
     if witness := _witness.get():
         witness(events)

@@ -1,7 +1,7 @@
 """Holding, cancelling and reopening a cycle, and asking how it stands right now."""
 
 from orchestration.models import Cycle
-from orchestration.queries.access import whole_cycles
+from orchestration.queries.access import whole_cycle
 from orchestration.queries.gate import moved_to, verdict_for
 from orchestration.rules.errors import GitFailed, Refused
 from orchestration.rules.limits import require_within
@@ -57,7 +57,7 @@ def look(
     if not cycle.landed:
         try:
             if follow(cycle.project, fetch=thorough):
-                cycle = whole_cycles().get(pk=cycle.pk)
+                cycle = whole_cycle(cycle.pk)
             observed["moved_to"] = "" if for_commit else moved_to(cycle, submitter_tip)
         except GitFailed as error:
             observed["unreadable"] = error.message
@@ -68,11 +68,11 @@ def look(
         r.status == Status.STALE and r.key == "change" for r in verdict.requirements
     ):
         resettle(cycle)
-        cycle = whole_cycles().get(pk=cycle.pk)
+        cycle = whole_cycle(cycle.pk)
         verdict = verdict_for(cycle, **observed)
     # The row and its runs are read at different moments. A run that was replaced in between would look like a failure.
     changed = Cycle.objects.filter(pk=cycle.pk).exclude(changed_at=cycle.changed_at)
     if verdict.state == "blocked" and changed.exists():
-        fresh = whole_cycles().get(pk=cycle.pk)
+        fresh = whole_cycle(cycle.pk)
         return look(fresh, submitter_tip=submitter_tip, thorough=thorough, for_commit=for_commit)
     return cycle, verdict

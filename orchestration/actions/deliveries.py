@@ -119,7 +119,7 @@ def _new_group(demand: Demand, order: Order, tasks: list[TargetTask]) -> Dispatc
 
 def _deliver(actor: Actor, demand: Demand, group: DispatchGroup | None, task: TargetTask, order: Order) -> Delivery:
     assert group
-    package, cycle = task.package.terms, access.whole_cycles().get(pk=task.cycle_id)
+    package, cycle = task.package.terms, access.whole_cycle(task.cycle_id)
     if not group.members.contains(task) or (task.round_id or 0) > group.pk:
         raise Refused(f"The members of {group.key} are fixed. Send {task.key} in a new group.", code="group-fixed")
     if task.status not in ("pending", "sent"):

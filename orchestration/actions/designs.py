@@ -177,4 +177,4 @@ def _moved(design: Design) -> None:
     for cycle in cycles.exclude(current_revision__content__designs=[]):
         if design.surface in cycle.brief.designs:
             record(CYCLEGATE, "design.moved", f"saw the design of {design.surface} move on", cycle)
-            settle(access.whole_cycles().get(pk=cycle.pk))
+            settle(access.whole_cycle(cycle.pk))

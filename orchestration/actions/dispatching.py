@@ -60,7 +60,7 @@ def dispatch(actor: Actor, cycle: Cycle, role: str, sending: Sending = JUST_THE_
         actor.require_role("take another role's prompt", *BEYOND_REVIEW, within=cycle.project_id)
     _check(actor, cycle, sending)
     with writing():
-        cycle = access.whole_cycles().get(pk=cycle.pk)
+        cycle = access.whole_cycle(cycle.pk)
         require_open(cycle)
         verdict = verdict_for(cycle)
         if role != "coordinator":

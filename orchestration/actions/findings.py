@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from pydantic import Field
 
 from orchestration.git.repo import is_commit_id
 from orchestration.models import Cycle, Finding
+from orchestration.models.cycles import family_of
+from orchestration.models.prepared import prepared
 from orchestration.queries.findings import blobs_of
 from orchestration.rules.errors import BadInput, NotFound, Refused
 from orchestration.rules.findings import Severity
@@ -92,14 +94,21 @@ def discard(actor: Actor, cycle: Cycle, pk: int) -> None:
         cycle.all_findings().filter(pk=pk, by=actor.name, state=Finding.State.DRAFT).delete()
 
 
+@prepared
+def _drafts(by: str, cycle: int) -> QuerySet[Finding]:
+    return Finding.objects.filter(cycle__in=family_of(cycle), by=by, state=Finding.State.DRAFT).exclude(text="")
+
+
 def drafts_of(actor: Actor, cycle: Cycle) -> list[Finding]:
-    return list(cycle.all_findings().filter(by=actor.name, state=Finding.State.DRAFT).exclude(text=""))
+    return _drafts(actor.name, cycle.pk)
 
 
 def send(actor: Actor, cycle: Cycle, event: int) -> None:
     """The actor's drafts go out with a review or a decision. The caller holds the write lock."""
+    if not (drafts := drafts_of(actor, cycle)):
+        return
     last = cycle.root.all_findings().aggregate(last=Max("number"))["last"] or 0
-    for number, finding in enumerate(drafts_of(actor, cycle), last + 1):
+    for number, finding in enumerate(drafts, last + 1):
         text = f"raised finding {number}, {finding.severity}, at {finding.path}:{finding.line}"
         finding.opened_with = record(actor, "finding.sent", text, cycle, note=finding.text).number
         finding.number, finding.state, finding.sent_with = number, Finding.State.OPEN, event

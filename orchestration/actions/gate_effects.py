@@ -1,6 +1,7 @@
 """What deciding on a plan, a change, a contract row or a push does."""
 
 from orchestration.models import Cycle, ItemVerdict, Plea, Request, Review, Waiver
+from orchestration.models.prepared import prepared
 from orchestration.rules.brief import Draft, Why, revised
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.roles import Actor
@@ -13,6 +14,8 @@ from .landing import queue_landing
 from .settle import require_open
 from .target import mark_acknowledged, mark_foreign
 
+_waived_at = prepared(lambda cycle: Waiver.objects.filter(cycle=cycle).values_list("created_at", flat=True))
+
 
 def log_repins(now: Deciding) -> None:
     """A re-pin that an agent proposed is one once the plan is approved."""
@@ -22,17 +25,18 @@ def log_repins(now: Deciding) -> None:
 
 def review_and_grant(now: Deciding) -> None:
     if now.cycle and now.approves:
-        earlier = list(now.cycle.waivers.values_list("created_at", flat=True))  # A copy keeps its time.
+        earlier = _waived_at(now.cycle.pk)  # A copy keeps its time.
         screens.with_acceptance(now.actor, now.cycle, now.answer.detail.get("screens", ""), now.request)
         reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
         _grant(now.actor, now.cycle, now.request)
-        now.cycle.waivers.exclude(created_at__in=earlier).update(granted_with=now.request)
+        if granted := set(_waived_at(now.cycle.pk)) - set(earlier):
+            now.cycle.waivers.filter(created_at__in=granted).update(granted_with=now.request)
 
 
 def _grant(actor: Actor, cycle: Cycle, request: Request) -> None:
-    pleas = list(Plea.objects.filter(pk__in=request.pleas))
-    if not pleas:
+    if not request.pleas:
         return
+    pleas = list(Plea.objects.filter(pk__in=request.pleas))
     if wider := [pattern for plea in pleas for pattern in plea.widen]:
         _widen(actor, cycle, wider)
     for plea in pleas:

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from orchestration.git.landing import deliver, landing_commit
 from orchestration.models import Cycle, Project
-from orchestration.queries.access import whole_cycles
+from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.gate import verdict_for
 from orchestration.rules.errors import GitFailed, Problem, Refused
 from orchestration.rules.roles import CYCLEGATE, Actor
@@ -86,7 +86,7 @@ def _land(cycle: Cycle) -> bool:
         project.store.keep(commit)
     with writing():
         # From here until the move is seen, nothing can hold, revoke or replace what is landing.
-        fresh = whole_cycles().get(pk=cycle.pk)
+        fresh = whole_cycle(cycle.pk)
         if fresh.inspection_id != cycle.inspection_id or not fresh.land_asked_at or not verdict_for(fresh).ok:
             return True
         fresh.landing = commit

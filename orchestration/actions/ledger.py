@@ -1,13 +1,13 @@
 """Moving the ledger's tasks, by what the gate shows and by what is reported. Callers hold the write lock."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orchestration.models import Breaker, Cycle, Dispatch, Mark, Task
-from orchestration.queries.access import whole_cycles
+from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.cycles import current_checks
 from orchestration.queries.gate import claimed_exit, verdict_for
-from orchestration.queries.ledger import current_tasks, delivery
+from orchestration.queries.ledger import current_tasks, delivery, with_tasks
 from orchestration.rules import failures
 from orchestration.rules.failures import COMPLETED, DEFINITION, DISPATCHED, PROTOCOL, SUCCEEDED, VERIFIED, VOIDED
 from orchestration.rules.outcomes import is_judged, protocol_fault
@@ -24,8 +24,7 @@ def follow(cycle: Cycle, verdict: Verdict) -> list[Cycle]:
     Gives the other cycles whose work became void. The caller settles them.
     """
     root, voided = cycle.root, []
-    family = Q(pk=root.pk) | Q(whole=root)
-    members = list(whole_cycles().filter(family, Exists(Task.objects.filter(cycle=OuterRef("pk")))))
+    members = list(map(whole_cycle, with_tasks(root.pk)))
     # Passing alone proves too little, so a workstream's tasks are verified with the whole.
     final = verdict_for(root) if members and cycle.whole else verdict
     for member in members:

@@ -1,7 +1,7 @@
 """What only a coordinator or a runner sees of a dispatch: how it failed, and which model really answered."""
 
 from orchestration.models import Cycle, Dispatch, Task
-from orchestration.queries.access import whole_cycles
+from orchestration.queries.access import whole_cycle
 from orchestration.queries.ledger import current_tasks, delivery
 from orchestration.rules import failures
 from orchestration.rules.errors import BadInput, NotFound, Refused
@@ -32,7 +32,7 @@ def report(
     if failed and not note:
         raise BadInput("A failure needs a note that says what happened (--note).", field="note")
     with writing():
-        cycle = whole_cycles().get(pk=cycle.pk)
+        cycle = whole_cycle(cycle.pk)
         if (task := current_tasks(cycle).get(role)) is None:
             raise NotFound(f"No {one_line(role, 40)} was dispatched for cycle {cycle.key}. Check --role.")
         if seen not in ("", task.key):

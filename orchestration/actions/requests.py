@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from django.db import connection, transaction
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 
 from orchestration.formats.text import folded
 from orchestration.models import Cycle, Decision, Project, Request
+from orchestration.models.prepared import insert, prepared
 from orchestration.queries import access
 from orchestration.rules import kinds
 from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem, Refused
@@ -40,33 +43,41 @@ class Outcome(NamedTuple):
     pending: bool = False  # It was the first of two approvals.
 
 
+_whole = prepared(lambda number: Request.objects.filter(pk=number).select_related("inspection"))
+_state = prepared(lambda number: Request.objects.filter(pk=number).values_list("state", flat=True))
+_projects = prepared(lambda numbers: Project.objects.filter(pk__in=numbers))
+
+
+@prepared
+def _asked(within: Q, numbers: list[int]) -> QuerySet[Request]:
+    return Request.objects.filter(within, pk__in=numbers).select_related("project", "cycle").only(*PLAIN_FIELDS)
+
+
 def decide(actor: Actor, answers: Sequence[Answer], *, batch: bool = False) -> list[Outcome]:
     """One transaction for all, and an outcome for each: a row that is refused does not stop the others."""
     actor.require_session("decide")
     require_within("batch", len(answers))
-    asked = access.requests(actor).filter(pk__in=[answer.request for answer in answers]).only(*PLAIN_FIELDS)
+    asked = partial(_asked, access.reach(actor, "project"), [answer.request for answer in answers])
+    batch = batch or len(answers) > 1
     with writing():
-        found = {request.pk: request for request in asked}
-        accepting = {request.cycle_id for request in found.values() if request.kind == kinds.ACCEPT}
-        if not accepting:
-            return _Sitting(actor, found, batch or len(answers) > 1).hear(answers)
+        found = asked()
+        if not (accepting := [request for request in found if request.kind == kinds.ACCEPT]):
+            return _Sitting(actor, found, batch).hear(answers)
     # An acceptance needs a look at the repository first, and git never runs under the lock.
-    for project in Project.objects.filter(cycles__in=accepting).distinct():
+    for project in _projects(list({request.project_id for request in accepting})):
         with suppress(GitFailed):  # Nothing turns green on this: landing and `gate` read the target themselves.
             follow(project)
-    for cycle in Cycle.objects.filter(pk__in=accepting):
+    for cycle in {request.cycle for request in accepting if request.cycle}:
         audit.check_cycle(cycle)
     with writing():
-        return _Sitting(actor, {request.pk: request for request in asked.all()}, batch or len(answers) > 1).hear(
-            answers
-        )
+        return _Sitting(actor, asked(), batch).hear(answers)
 
 
 class _Sitting:
     """One person's answers, under the write lock. Those that do nothing but answer are written together."""
 
-    def __init__(self, actor: Actor, requests: dict[int, Request], batch: bool):
-        self.actor, self.requests, self.batch = actor, requests, batch
+    def __init__(self, actor: Actor, requests: list[Request], batch: bool):
+        self.actor, self.requests, self.batch = actor, {request.pk: request for request in requests}, batch
         self.roles = approvals.roles_of(actor)
         self.unwritten: list[tuple[Request, Decision]] = []
         self.heard: set[int] = set()
@@ -125,13 +136,13 @@ class _Sitting:
 
     def _as_it_stands(self, number: int) -> Request:
         self._flush()
-        request = access.requests(self.actor).select_related(None).select_related("inspection").get(pk=number)
+        request = _whole.get(number)
         if request.cycle_id:
-            request.cycle = cycle = access.whole_cycles().get(pk=request.cycle_id)
+            request.cycle = cycle = access.whole_cycle(request.cycle_id)
             request.project = cycle.project
             if request.kind == kinds.ACCEPT and request.state == Request.State.OPEN:
                 settle(cycle)
-                request.refresh_from_db(fields=["state"])
+                request.state = _state.get(number)
         return request
 
 
@@ -189,7 +200,7 @@ def write(actor: Actor, decided: Sequence[tuple[Request, Decision]]) -> None:
     append(events)
     for (_, decision), event in zip(decided, events, strict=True):
         decision.event = event.number
-    Decision.objects.bulk_create(decision for _, decision in decided)
+    insert([decision for _, decision in decided])
     with connection.cursor() as cursor:
         cursor.executemany(
             "UPDATE orchestration_request SET state = 'decided', decided_with = %s, last_outcome = %s,"

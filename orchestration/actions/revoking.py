@@ -36,7 +36,7 @@ def revoke(actor: Actor, request: Request, reason: str = "") -> None:
         if why := obstacle(request):
             raise Refused(why)
         if request.cycle_id:
-            request.cycle = access.whole_cycles().get(pk=request.cycle_id)
+            request.cycle = access.whole_cycle(request.cycle_id)
             require_open(request.cycle)
         effects = EFFECTS.get(request.kind, Effects())
         if effects.undo:
@@ -44,7 +44,7 @@ def revoke(actor: Actor, request: Request, reason: str = "") -> None:
             request.refresh_from_db(fields=["detail"])
         returns.wait_again(request)
         if request.cycle_id:  # Undoing may have changed it.
-            request.cycle = access.whole_cycles().get(pk=request.cycle_id)
+            request.cycle = access.whole_cycle(request.cycle_id)
         # The gate asks again by itself.
         detail = {} if request.about.gate_asks else {"asked_again": str(_ask_again(request).pk)}
         write(actor, [(request, Decision(outcome=Decision.Outcome.REVOKE, note=reason.strip(), detail=detail))])

@@ -8,7 +8,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orchestration.models import Cycle, LogChunk, Project, Run
-from orchestration.queries.access import whole_cycles
+from orchestration.models.prepared import prepared, update
+from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.cycles import current_checks
 from orchestration.queries.gate import facts_for
 from orchestration.rules.errors import Refused
@@ -22,18 +23,19 @@ from .settle import changing, settle
 LEASE = timedelta(seconds=20)
 RESEND_AFTER = timedelta(seconds=10)
 MOST_LOSSES = 3  # A command that kills its worker every time must not be started for ever.
+_runs = prepared(lambda condition: Run.objects.filter(condition).select_related("project", "cycle"))
 
 
 def claim(run_id: int) -> Run | None:
     """Take a queued run, unless another delivery has, or it must wait for a shared service or under a limit."""
     with writing():
-        run = Run.objects.filter(pk=run_id, state=Run.State.QUEUED).select_related("project", "cycle").first()
+        run = _runs.first(Q(pk=run_id, state=Run.State.QUEUED))
         if run is None or turns.must_wait(run):
             return None
         now = timezone.now()
         run.state, run.started_at = Run.State.RUNNING, now
         run.lease, run.lease_until = secrets.token_hex(16), now + LEASE
-        run.save()
+        update(run)
         if run.kind != Run.Kind.INSPECT:
             event = record(CYCLEGATE, "run.started", f"started {_name(run)}", run.cycle or run.project, run=run.pk)
             Project.objects.filter(pk=run.project_id).update(last_turn=event.number)
@@ -68,7 +70,7 @@ def finish(run: Run, state: str, **observed: Any) -> None:
         held = _held(run).update(state=state, finished_at=timezone.now(), **observed)
         Run.objects.filter(pk=run.pk).update(lease_until=None)
         if held:
-            _ended(Run.objects.select_related("project").get(pk=run.pk))
+            _ended(_runs.get(Q(pk=run.pk)))
         turns.pass_on(run)
 
 
@@ -86,7 +88,7 @@ def _ended(run: Run) -> None:
         for compared in Cycle.objects.filter(runs__on_target=run).distinct():
             record(CYCLEGATE, "run.ended", text, compared, **facts)
         return
-    cycle = whole_cycles().get(pk=run.cycle_id)
+    cycle = whole_cycle(run.cycle_id)
     record(CYCLEGATE, "run.ended", text, cycle, **facts)
     if run.change and not run.change.conflicts:
         cycle.last_merge = run

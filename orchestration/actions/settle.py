@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from orchestration.models import Cycle, Request
-from orchestration.queries.access import whole_cycles
+from orchestration.models.prepared import prepared, update
+from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.cycles import is_stuck, strays_beside
-from orchestration.queries.gate import facts_for, pleas_of, verdict_for
+from orchestration.queries.gate import facts_for, open_requests, pleas_of, verdict_for
 from orchestration.queries.waivers import still_fails
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules import kinds
@@ -26,11 +28,17 @@ from .base import enqueue, record, withdraw, writing
 MOST_ROUNDS = 4
 
 
+@prepared
+def _stacked_on(parents: list[int], root: int) -> QuerySet[Cycle]:
+    children = Cycle.parents.through.objects.filter(to_cycle__in=parents).values("from_cycle")
+    return whole_cycles().filter(pk__in=children, landed="").exclude(whole=root)
+
+
 @contextmanager
 def changing(cycle: Cycle, *, even_closed: bool = False) -> Iterator[Cycle]:
     """The cycle as it is now that we hold the lock. It is saved and settled afterwards."""
     with writing():
-        fresh = whole_cycles().get(pk=cycle.pk)
+        fresh = whole_cycle(cycle.pk)
         if not even_closed:
             require_open(fresh)
         yield fresh
@@ -71,11 +79,7 @@ def settle(cycle: Cycle) -> Verdict:
                 break
     for voided in ledger.follow(cycle, verdict):
         settle(voided)
-    # Most cycles have none, and building the wide query takes longer than asking that.
-    stacked = Cycle.parents.through.objects.filter(to_cycle__in=(cycle.pk, root.pk)).values_list(
-        "from_cycle", flat=True
-    )
-    for child in whole_cycles().filter(pk__in=stacked, landed="").exclude(whole=root) if stacked else []:
+    for child in _stacked_on([cycle.pk, root.pk], root.pk):
         settle(child)
     return verdict
 
@@ -107,7 +111,7 @@ def _settle(cycle: Cycle) -> Verdict:
     cycle.at_desk = not cycle.whole and verdict.stage == "planning" and verdict.undispatchable[0].key == "contract"
     cycle.next_actor, cycle.next_action = verdict.actor, verdict.action
     cycle.changed_at = timezone.now()
-    cycle.save()
+    update(cycle)
     if was != (cycle.stage, cycle.next_actor, cycle.next_action) and is_stuck(cycle):
         mail.stuck(cycle)
     if cycle.project.github and not cycle.whole and cycle.submissions.exists():
@@ -149,7 +153,7 @@ def _landing(cycle: Cycle, verdict: Verdict) -> None:
 
 
 def _requests(cycle: Cycle, verdict: Verdict) -> None:
-    waiting = list(cycle.requests.filter(state=Request.State.OPEN))
+    waiting = open_requests([cycle.pk])
     wanted = _wanted(cycle, verdict, waiting) if verdict.ask else None
     for request in waiting:
         if wanted and request.subject == wanted.subject:

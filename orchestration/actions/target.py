@@ -6,7 +6,8 @@ from dataclasses import replace
 from django.db.models import Exists, F, OuterRef, Q
 
 from orchestration.models import Project, Request, Run, Stray
-from orchestration.queries.access import whole_cycles
+from orchestration.models.prepared import prepared
+from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.desk import SKILLS_CHANGED, in_flight
 from orchestration.queries.target import Account, Landing, account_for
 from orchestration.rules import kinds
@@ -23,6 +24,7 @@ from .base import record, withdraw, writing
 from .settle import mark_landed, resettle, settle
 
 AT_ONCE = 20  # More stale cycles than this are left to the sweep, so that no request waits for them all.
+_stored_tip = prepared(lambda project: Project.objects.filter(pk=project).values_list("target_tip", flat=True))
 
 
 def follow(project: Project, *, fetch: bool = False) -> bool:
@@ -32,9 +34,7 @@ def follow(project: Project, *, fetch: bool = False) -> bool:
     seen = project.target_tip
     try:
         # The stored tip is read first. In the other order, a move in between would look like a rewrite.
-        while (old := Project.objects.values_list("target_tip", flat=True).get(pk=project.pk)) != (
-            new := _tip(project)
-        ):
+        while (old := _stored_tip.get(project.pk)) != (new := _tip(project)):
             if not project.store.take(project.source, new, project.target_branch, known=[old], check=False):
                 raise GitFailed(f"The tip of {project.target_branch} could not be copied. Check it with `git fsck`.")
             if _store_move(project, old, new, account_for(project, old, new)):
@@ -77,7 +77,7 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
         )
         _store_strays(project, account)
         for landing in account.landings:
-            cycle = whole_cycles().get(pk=landing.cycle.pk)
+            cycle = whole_cycle(landing.cycle.pk)
             start, end = account.chain[landing.start].commit, account.chain[landing.end].commit
             gate = [_as_landed(requirement, landing) for requirement in landing.verdict.requirements]
             mark_landed(cycle, start, end, gate, green=landing.green)
@@ -86,7 +86,7 @@ def _store_move(project: Project, old: str, new: str, account: Account) -> bool:
                 steps = [step.commit for step in account.chain[landing.start + 1 : landing.end + 1]]
                 project.strays.filter(commit__in=steps, acknowledged_by="").update(acknowledged_by=f"cycle {cycle.key}")
         for landing in account.landings:
-            settle(whole_cycles().get(pk=landing.cycle.pk))
+            settle(whole_cycle(landing.cycle.pk))
         _announce_skills(project, new, account.touched)
     return True
 

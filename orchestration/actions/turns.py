@@ -46,9 +46,11 @@ def next_check() -> int:
 
 def pass_on(run: Run) -> None:
     """A run has let go, so wake what waited for its service or for its place."""
+    if run.kind == Run.Kind.INSPECT:  # It held neither.
+        return
     waiting = ~Q(shared_services=[]) if run.shared_services else Q(pk__in=())
     project = Project.objects.filter(pk=run.project_id).first()  # Its limit may have changed meanwhile.
-    if run.kind != Run.Kind.INSPECT and project and limit_of(project):
+    if project and limit_of(project):
         waiting |= Q(pk__in=queued_checks().filter(project=run.project_id).order_by("id").values("pk")[:1])
     for other in queued_checks().filter(waiting).order_by("id"):
         scheduling.send(other)

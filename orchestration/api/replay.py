@@ -22,6 +22,7 @@ from django.utils import timezone
 
 from orchestration.actions.base import witnessed
 from orchestration.models import Event, Replay
+from orchestration.models.prepared import prepared
 from orchestration.models.sealed import seal, unseal
 from orchestration.queries import access
 from orchestration.rules.chain import digest
@@ -33,6 +34,7 @@ from .lost_answers import rebuilt
 AUTO = "auto"
 AUTO_WINDOW = timedelta(minutes=5)
 _under_way: dict[str, str] = {}  # This process's keys, each with its attempt.
+_stored = prepared(lambda key: Replay.objects.filter(key=key))
 
 
 class Overtaken(Exception):
@@ -70,7 +72,7 @@ def once(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
 def _try(ours: Replay, call: Callable[[], HttpResponse], *, auto: bool) -> HttpResponse | Replay:
     """Our own answer, or else the row of the try that had the effect."""
     stored = Replay.objects.filter(key=ours.key)
-    if earlier := stored.first():
+    if earlier := _stored.first(ours.key):
         if not (auto and _is_past(earlier)):
             return earlier
         stored.filter(attempt=earlier.attempt).delete()
@@ -78,9 +80,9 @@ def _try(ours: Replay, call: Callable[[], HttpResponse], *, auto: bool) -> HttpR
         with witnessed(partial(_take_key, ours)):
             response = call()
     except Overtaken:
-        return stored.first() or _try(ours, call, auto=auto)
+        return _stored.first(ours.key) or _try(ours, call, auto=auto)
     # If another process came first, we may have been refused just because of that.
-    if (taken := stored.first()) and taken.attempt != ours.attempt:
+    if (taken := _stored.first(ours.key)) and taken.attempt != ours.attempt:
         return taken
     with suppress(DatabaseError):  # The effect is on disk, so the caller is better off with its answer.
         if 400 <= response.status_code < 500:  # Nothing was done, so it can be tried again.

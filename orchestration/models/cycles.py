@@ -119,8 +119,7 @@ class Cycle(models.Model):
         return self.findings.model.objects.filter(cycle__in=self.family())
 
     def family(self) -> "models.QuerySet[Cycle]":
-        """Itself and its workstreams. Filter with `in` on this: an OR across a join reads the whole table."""
-        return Cycle.objects.filter(models.Q(pk=self.pk) | models.Q(whole=self))
+        return family_of(self.pk)
 
     def part_keys(self) -> list[str]:
         """The ids of its workstreams, the shared ones first."""
@@ -129,6 +128,11 @@ class Cycle(models.Model):
     @property
     def on_target(self) -> bool:
         return self.branch == self.project.target_branch
+
+
+def family_of(cycle: int) -> models.QuerySet[Cycle]:
+    """A cycle and its workstreams. Filter with `in` on this: an OR across a join reads the whole table."""
+    return Cycle.objects.filter(models.Q(pk=cycle) | models.Q(whole=cycle))
 
 
 class Revision(models.Model):

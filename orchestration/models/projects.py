@@ -1,3 +1,4 @@
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -103,8 +104,8 @@ class Token(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @classmethod
-    def live(cls) -> models.QuerySet["Token"]:
-        return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+    def live(cls, now: datetime | None = None) -> models.QuerySet["Token"]:
+        return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=now or timezone.now())
 
 
 class ConnectCode(models.Model):

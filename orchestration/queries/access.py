@@ -1,10 +1,13 @@
 """The only ways from a credential to an actor, and from an actor to an object."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
 
 from orchestration.models import (
     AgentRun,
@@ -13,6 +16,7 @@ from orchestration.models import (
     Design,
     DesignPicture,
     Mailbox,
+    Membership,
     Message,
     Picture,
     Project,
@@ -23,6 +27,7 @@ from orchestration.models import (
     Token,
     Workflow,
 )
+from orchestration.models.prepared import prepared
 from orchestration.rules.errors import BadInput, Forbidden, NotFound
 from orchestration.rules.inbox import same_agent
 from orchestration.rules.roles import AGENT, READERS, ROLES, Actor
@@ -35,8 +40,13 @@ def token_digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+@prepared
+def _live_token(digest: str, now: datetime) -> QuerySet[Token]:
+    return Token.live(now).filter(digest=digest)
+
+
 def agent(secret: str) -> Actor | None:
-    token = Token.live().filter(digest=token_digest(secret)).first()
+    token = _live_token.first(token_digest(secret), timezone.now())
     if token is None:
         return None
     return Actor(
@@ -49,12 +59,17 @@ def agent(secret: str) -> Actor | None:
     )
 
 
+@prepared
+def memberships(user: int) -> QuerySet[Membership, tuple[int, list[str]]]:
+    return Membership.objects.filter(user=user).values_list("project", "roles")
+
+
 def person(user: Any) -> Actor:
-    held = {} if user.is_superuser else dict(user.memberships.values_list("project", "roles"))
+    held = {} if user.is_superuser else dict(memberships(user.pk))
     return Actor(user.get_username(), is_person=True, user_id=user.pk, is_admin=user.is_superuser, memberships=held)
 
 
-def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
+def reach(actor: Actor, project: str, cycle: str = "") -> Q:
     """The one rule for what a credential reaches, given the paths from a row to its project and its cycle.
 
     A token for one job reaches only rows of its cycle, so whatever belongs to the project as a whole is closed to it.
@@ -67,14 +82,19 @@ def _reach(actor: Actor, project: str, cycle: str = "") -> Q:
 
 
 def projects(actor: Actor) -> QuerySet[Project]:
-    return Project.objects.filter(_reach(actor, "pk"))
+    return Project.objects.filter(reach(actor, "pk"))
+
+
+@prepared
+def _projects(within: Q, slug: str) -> QuerySet[Project]:
+    return Project.objects.filter(within, Q(slug=slug) if slug else Q())[:2]
 
 
 def project(actor: Actor, slug: str = "") -> Project:
     """A token selects its project, and so does there being only one."""
     if actor.for_one_job:
         raise Forbidden("This token is good for one job only, and not for the project as a whole. Keep to that job.")
-    found = list((projects(actor).filter(slug=slug) if slug else projects(actor))[:2])
+    found = _projects(reach(actor, "pk"), slug)
     if len(found) > 1:
         raise BadInput("There are several projects. Name one with `project`.", field="project")
     if not found:
@@ -104,14 +124,26 @@ def whole_cycles() -> QuerySet[Cycle]:
     return Cycle.objects.select_related("project", "current_revision", "submission", "inspection", "last_merge")
 
 
-def cycles(actor: Actor, slug: str = "", roles: tuple[str, ...] = READERS) -> QuerySet[Cycle]:
+@prepared
+def cycles_where(condition: Q) -> QuerySet[Cycle]:
+    return whole_cycles().filter(condition)
+
+
+def whole_cycle(pk: int) -> Cycle:
+    return cycles_where.get(Q(pk=pk))
+
+
+def _cycles(actor: Actor, slug: str, roles: tuple[str, ...]) -> Q:
     actor.require_reader("read cycles", *roles)
-    found = whole_cycles().filter(_reach(actor, "project", "pk"))
-    return found.filter(project__slug=slug) if slug else found
+    return reach(actor, "project", "pk") & (Q(project__slug=slug) if slug else Q())
+
+
+def cycles(actor: Actor, slug: str = "", roles: tuple[str, ...] = READERS) -> QuerySet[Cycle]:
+    return whole_cycles().filter(_cycles(actor, slug, roles))
 
 
 def cycle(actor: Actor, key: str, slug: str = "", roles: tuple[str, ...] = READERS) -> Cycle:
-    found = list(cycles(actor, slug, roles).filter(key=key)[:2])
+    found = cycles_where(_cycles(actor, slug, roles) & Q(key=key))
     if len(found) > 1:
         raise BadInput(f"Several projects have a cycle {key}. Name one with `project`.", field="project")
     if not found:
@@ -126,32 +158,46 @@ def cycle_for_screens(actor: Actor, key: str, slug: str = "") -> Cycle:
 
 def picture(actor: Actor, pixels: str) -> Picture:
     shown = Q(picture=pixels) | Q(base=pixels) | Q(highlight=pixels)
-    if Shot.objects.filter(shown, _reach(actor, "project", "cycle")).exists():
+    if Shot.objects.filter(shown, reach(actor, "project", "cycle")).exists():
         return Picture(pixels)
-    if DesignPicture.objects.filter(_reach(actor, "project"), picture=pixels).exists():
+    if DesignPicture.objects.filter(reach(actor, "project"), picture=pixels).exists():
         return Picture(pixels)
     raise NotFound("There is no such picture. `cyclegate screens` lists the ones there are.")
 
 
-def requests(actor: Actor) -> QuerySet[Request]:
+@prepared
+def _requests(within: Q, asked_by: int | None, numbers: Sequence[int] | None = None) -> QuerySet[Request]:
+    if asked_by:
+        within |= Q(token=asked_by) | Q(pk__in=Asker.objects.filter(token=asked_by).values("request"))
+    found = Request.objects.select_related("project", "cycle").filter(within)
+    return found if numbers is None else found.filter(pk__in=numbers)
+
+
+def _requests_of(actor: Actor) -> tuple[Q, int | None]:
+    """What it reaches, and the token whose own questions it reaches besides."""
     actor.require_reader("read requests", *READERS)
-    found = Request.objects.select_related("project", "cycle")
-    own = Q(token=actor.token_id) | Q(pk__in=Asker.objects.filter(token=actor.token_id).values("request"))
     if actor.only_reviews:
-        return found.filter(own)
-    reach = _reach(actor, "project", "cycle")
-    return found.filter(reach | own if actor.for_one_job else reach)
+        return Q(pk__in=()), actor.token_id
+    return reach(actor, "project", "cycle"), actor.token_id if actor.for_one_job else None
+
+
+def requests(actor: Actor) -> QuerySet[Request]:
+    return _requests.queryset(*_requests_of(actor))
+
+
+def numbered_requests(actor: Actor, numbers: Sequence[int]) -> dict[int, Request]:
+    return {each.pk: each for each in _requests(*_requests_of(actor), numbers)} if numbers else {}
 
 
 def request(actor: Actor, number: int) -> Request:
-    if found := requests(actor).filter(pk=number).first():
+    if found := numbered_requests(actor, [number]).get(number):
         return found
     raise NotFound(f"There is no request {number}. Check the number.")
 
 
 def run(actor: Actor, number: int) -> Run:
     actor.require_more_than_reviewer("read runs")
-    runs = Run.objects.filter(_reach(actor, "project", "cycle")).select_related("project", "cycle")
+    runs = Run.objects.filter(reach(actor, "project", "cycle")).select_related("project", "cycle")
     if found := runs.filter(pk=number).first():
         return found
     raise NotFound(f"There is no run {number}. Check the number.")
@@ -160,7 +206,7 @@ def run(actor: Actor, number: int) -> Run:
 def mailboxes(actor: Actor, slug: str = "") -> QuerySet[Mailbox]:
     """An agent reaches the mailboxes of its token's name, and unless it only reviews, those that agents share."""
     actor.require_reader("read an inbox", *READERS)
-    found = Mailbox.objects.filter(_reach(actor, "project")).select_related("project")
+    found = Mailbox.objects.filter(reach(actor, "project")).select_related("project")
     if not actor.is_person:
         own = Q(token_name__in=Token.objects.filter(pk=actor.token_id or 0).values("name"))
         found = found.filter(own if actor.only_reviews else own | Q(token_name=""), for_people=False)
@@ -204,7 +250,7 @@ def runner(actor: Actor, number: int) -> Runner:
 
 def agent_runs(actor: Actor) -> QuerySet[AgentRun]:
     actor.require_more_than_reviewer("see what agents did")
-    return AgentRun.objects.filter(_reach(actor, "project", "cycle")).select_related("project", "cycle", "runner")
+    return AgentRun.objects.filter(reach(actor, "project", "cycle")).select_related("project", "cycle", "runner")
 
 
 def agent_run(actor: Actor, number: int) -> AgentRun:
@@ -215,7 +261,7 @@ def agent_run(actor: Actor, number: int) -> AgentRun:
 
 def workflows(actor: Actor, slug: str = "") -> QuerySet[Workflow]:
     actor.require_more_than_reviewer("read workflow records")
-    found = Workflow.objects.filter(_reach(actor, "project", "cycle")).select_related("project")
+    found = Workflow.objects.filter(reach(actor, "project", "cycle")).select_related("project")
     return found.filter(project__slug=slug) if slug else found
 
 
@@ -228,10 +274,10 @@ def workflow(actor: Actor, path: str, slug: str = "") -> Workflow:
 def designs(actor: Actor, slug: str = "") -> QuerySet[Design]:
     """A token for one job reaches those that its cycle's brief names."""
     actor.require_reader("read designs", *READERS)
-    reach = _reach(actor, "project")
+    within = reach(actor, "project")
     if actor.for_one_job and (own := cycles(actor).first()):
-        reach = Q(project=own.project_id, surface__in=own.brief.designs)
-    found = Design.objects.filter(reach).select_related("project")
+        within = Q(project=own.project_id, surface__in=own.brief.designs)
+    found = Design.objects.filter(within).select_related("project")
     return found.filter(project__slug=slug) if slug else found
 
 

@@ -9,7 +9,8 @@ from django.db.models import Q, QuerySet
 from orchestration.formats import prompts
 from orchestration.formats.issues import has_criteria
 from orchestration.formats.text import folded
-from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray, Task
+from orchestration.models import Cycle, Decision, IssueLink, Project, Run, Stray
+from orchestration.models.prepared import prepared
 from orchestration.models.runs import ACTIVE
 from orchestration.rules import shell
 from orchestration.rules.brief import Brief, suggests_full_path
@@ -20,9 +21,11 @@ from orchestration.rules.words import count, one_line, short, some
 
 from .desk import news
 from .findings import repair_prompt
-from .gate import claimed_exit, newest_checks, pleas_of
+from .gate import claimed_exit, newest_checks, parents_of, pleas_of
 from .ledger import substitutions
 from .workstreams import overlaps, parts_of
+
+_issue_link = prepared(lambda cycle: IssueLink.objects.filter(cycle=cycle))
 
 
 def is_stuck(cycle: Cycle) -> bool:
@@ -49,14 +52,19 @@ def current_checks(cycle: Cycle) -> list[Run]:
     return sorted(newest_checks(cycle.inspection).values(), key=lambda run: run.position) if cycle.inspection else []
 
 
+@prepared
+def _unacknowledged(project: int) -> QuerySet[Stray]:
+    return Stray.objects.filter(project=project, acknowledged_by="", on_cards=True)
+
+
 def unacknowledged(project: Project) -> QuerySet[Stray]:
-    return project.strays.filter(acknowledged_by="", on_cards=True)
+    return _unacknowledged.queryset(project.pk)
 
 
 def strays_beside(cycle: Cycle) -> list[Stray]:
     """The commits that bypassed the gate, less those that are this cycle's own work."""
     own = set(cycle.change.own_commits or []) if cycle.change else set()
-    return [stray for stray in unacknowledged(cycle.project) if stray.commit not in own]
+    return [stray for stray in _unacknowledged(cycle.project_id) if stray.commit not in own]
 
 
 def command_warnings(brief: Brief) -> list[str]:
@@ -73,7 +81,7 @@ def warnings(cycle: Cycle, checks: list[Run]) -> list[str]:
     found += [
         f"In {part.key}: {said}" for part in parts_of(cycle) for said in _contradictions(part, current_checks(part))
     ]
-    found += [f"{text}." for text in substitutions(Task.objects.filter(cycle__in=cycle.family()))]
+    found += [f"{text}." for text in substitutions(cycle)]
     if not cycle.landed and not cycle.whole:
         found += _issue_warnings(cycle)
         if others := [f"cycle {key} (as in {path})" for key, path in overlaps(cycle).items()]:
@@ -102,7 +110,7 @@ def _contradictions(cycle: Cycle, checks: list[Run]) -> Iterator[str]:
 
 
 def _issue_warnings(cycle: Cycle) -> list[str]:
-    brief, link, found = cycle.brief, getattr(cycle, "issue_link", None), []
+    brief, link, found = cycle.brief, _issue_link.first(cycle.pk), []
     if (link or brief.path == "full") and not has_criteria(f"{brief.issue}\n{brief.plan}"):
         found.append("The issue has no acceptance criteria, so nobody can say when it is done.")
     if link and link.edited:
@@ -130,10 +138,15 @@ def describe_for(actor: Actor, cycle: Cycle, verdict: Verdict) -> dict[str, Any]
     return describe(cycle, verdict) | hidden | {"yours": verdict.actor in actor.roles}
 
 
+@prepared
+def _decisions(cycles: list[int]) -> QuerySet[Decision]:
+    return Decision.objects.filter(request__cycle__in=cycles).select_related("request").reverse()
+
+
 def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     checks = current_checks(cycle)
     runs = [run for run in (cycle.inspection, *checks, *(check.on_target for check in checks)) if run]
-    decision = Decision.objects.filter(request__cycle__in=(cycle.pk, cycle.root.pk)).select_related("request").last()
+    decision = _decisions.first([cycle.pk, cycle.root.pk])
     acted = max(row.created_at for row in (cycle.revision, cycle.submission) if row)
     notes = warnings(cycle, checks)
     if cycle.submission and not cycle.landed and (strays := strays_beside(cycle)):
@@ -145,7 +158,7 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "title": cycle.title,
         "branch": cycle.branch,
         "target_branch": cycle.project.target_branch,
-        "after": list(cycle.parents.order_by("id").values_list("key", flat=True)),
+        "after": [parent.key for parent in parents_of(cycle)],
         "whole": cycle.whole.key if cycle.whole else None,
         "whole_accepted": bool(cycle.whole and cycle.whole.stage == "accepted"),
         "workstreams": [

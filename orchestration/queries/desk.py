@@ -1,5 +1,6 @@
 """The contract as δ sees it: each row with its history, and what the agents should be told."""
 
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from django.db.models import Q, QuerySet
 from orchestration.formats.text import path_text
 from orchestration.git.store import Store
 from orchestration.models import Cycle, Event, Project, Request
+from orchestration.models.prepared import prepared
 from orchestration.rules import kinds
 from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.globs import Globs
@@ -24,15 +26,21 @@ def in_flight(cycle: Cycle) -> bool:
     return cycle.root.family().filter(Q(submission__isnull=False) | Q(revisions__dispatches__role="writer")).exists()
 
 
+@prepared
+def _log(root: int, since: datetime | None = None) -> QuerySet[Event]:
+    events = Event.objects.filter(cycle_id=root, kind__in=(PINNED, RAISED, SKILLS_CHANGED))
+    return events.filter(at__gt=since) if since else events
+
+
 def log(cycle: Cycle) -> QuerySet[Event]:
-    return Event.objects.filter(cycle_id=cycle.root.pk, kind__in=(PINNED, RAISED, SKILLS_CHANGED))
+    return _log.queryset(cycle.root.pk)
 
 
 def news(cycle: Cycle) -> list[str]:
     """What changed under the writer's feet since it last submitted."""
     if cycle.landed or cycle.root.log_due:
         return []
-    events = log(cycle).filter(at__gt=cycle.submission.created_at) if cycle.submission else log(cycle)
+    events = _log(cycle.root.pk, cycle.submission.created_at if cycle.submission else None)
     return [
         pin_text(event) if event.kind == PINNED else f"{event.actor} {event.text}. Read that again."
         for event in events

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 
 from orchestration.git.compare import raw_changes
-from orchestration.models import ChainHead, Cycle, Decision, Plea, Request, Run, Submission, Waiver
+from orchestration.models import Cycle, Decision, Plea, Request, Run, Submission, TargetTask, Task, Waiver
+from orchestration.models.prepared import prepared
 from orchestration.rules import contract, kinds
 from orchestration.rules.change import without_bookkeeping
 from orchestration.rules.errors import GitFailed
@@ -15,10 +16,29 @@ from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.shell import same_command
 from orchestration.rules.verdict import Verdict, judge, landed
 
+from .access import cycles_where
 from .designs import unaccepted_for
+from .history import head
 from .judgements import Judgements
 from .screens import Sheet
 from .workstreams import parts_of, workstream_facts
+
+_waivers_of = prepared(lambda cycles: Waiver.objects.filter(cycle__in=cycles).order_by("id"))
+_pleas_of = prepared(lambda submission: Plea.objects.filter(submission=submission))
+_decisions_on = prepared(lambda cycle: Decision.objects.filter(request__cycle=cycle).select_related("request"))
+_checks_of = prepared(lambda inspection: Run.objects.filter(inspection=inspection).order_by("id"))
+_voiding = prepared(lambda submission: Task.objects.filter(void_work=submission))
+
+
+@prepared
+def _target_tasks(cycle: int) -> QuerySet[TargetTask, Any]:
+    return TargetTask.objects.filter(cycle=cycle).values_list("pk", "key", "status", "decision", "reason")
+
+
+@prepared
+def open_requests(cycles: list[int]) -> QuerySet[Any]:
+    found = Request.objects.filter(cycle__in=cycles, state=Request.State.OPEN)
+    return found.annotate(judged=F("inspection__submission"))
 
 
 def verdict_for(cycle: Cycle, **observed: str) -> Verdict:
@@ -40,11 +60,7 @@ def facts_for(cycle: Cycle) -> Facts:
         for decision in (standing_decisions(root) if cycle.whole else standing)
         if decision.request.kind == kinds.PLAN and root.revision.shares_plan(decision.revision_id)
     ]
-    waiting = list(
-        Request.objects.filter(cycle__in=(cycle.pk, root.pk), state=Request.State.OPEN).annotate(
-            judged=F("inspection__submission")
-        )
-    )
+    waiting = open_requests([cycle.pk, root.pk])
     parts, probes = parts_of(cycle), brief.probes()
     facts = Facts(
         cycle=cycle.key,
@@ -63,11 +79,9 @@ def facts_for(cycle: Cycle) -> Facts:
         needs_review=brief.path == "full" and not cycle.whole,
         # What only a reviewer can settle is settled once, on the whole.
         items=[ItemFacts(i.number, i.text, i.severity) for i in brief.checklist if i.command or not cycle.whole],
-        tasks=[TaskFacts(*row) for row in cycle.target_tasks.values_list("pk", "key", "status", "decision", "reason")]
-        if root.has_packages
-        else [],
+        tasks=[TaskFacts(*row) for row in _target_tasks(cycle.pk)] if root.has_packages else [],
         waivers=_waivers(cycle, parts, identity),
-        broken_history=ChainHead.objects.values_list("broken", flat=True).first() or "",
+        broken_history=head().broken,
         land_problem=cycle.land_problem,
         halt=cycle.halt,
         halt_reason=cycle.halt_reason,
@@ -88,7 +102,7 @@ def facts_for(cycle: Cycle) -> Facts:
     return replace(
         facts,
         commit=submission.commit,
-        voided=next((f"{task.key} is void ({task.note})" for task in submission.voided_with.all()), ""),
+        voided=next((f"{task.key} is void ({task.note})" for task in _voiding(submission.pk)), ""),
         report_faults=submission.report_faults,
         inspection=_run(inspection),
         stale=stale,
@@ -140,30 +154,28 @@ def _waivers(cycle: Cycle, parts: list[Cycle], identity: str) -> list[WaiverFact
             return waiver.revision_id == root.current_revision_id
         return bool(waiver.paths) or (waiver.revision_id, waiver.identity) == (cycle.current_revision_id, identity)
 
-    found = Waiver.objects.filter(cycle__in=[cycle.pk, root.pk, *(part.pk for part in parts)]).order_by("id")
+    found = _waivers_of([cycle.pk, root.pk, *(part.pk for part in parts)])
     return [WaiverFacts(w.requirement, w.by, w.reason, w.paths, w.checks) for w in found if holds(w)]
 
 
 def parents_of(cycle: Cycle) -> list[Cycle]:
-    # Most cycles have none, and building the wide query takes four times as long as asking that.
-    ids = list(Cycle.parents.through.objects.filter(from_cycle=cycle.pk).values_list("to_cycle", flat=True))
-    return list(Cycle.objects.filter(pk__in=ids).select_related("last_merge").order_by("id")) if ids else []
+    return sorted(cycles_where(Q(children=cycle.pk)), key=lambda parent: parent.pk)
 
 
 def pleas_of(cycle: Cycle) -> list[Plea]:
-    return list(Plea.objects.filter(submission_id=cycle.submission_id)) if cycle.submission_id else []
+    return _pleas_of(cycle.submission_id) if cycle.submission_id else []
 
 
 def standing_decisions(cycle: Cycle) -> list[Decision]:
     """Oldest first, without those that were revoked."""
-    decisions = list(Decision.objects.filter(request__cycle=cycle).select_related("request"))
+    decisions = _decisions_on(cycle.pk)
     revoked = {decision.request_id for decision in decisions if decision.outcome == Decision.Outcome.REVOKE}
     return [decision for decision in decisions if decision.request_id not in revoked]
 
 
 def newest_checks(inspection: Run) -> dict[int, Run]:
     """The attempt that counts for each check is the newest."""
-    return {run.position: run for run in inspection.checks.order_by("id")}
+    return {run.position: run for run in _checks_of(inspection.pk)}
 
 
 def basis(cycle: Cycle, parents: list[Cycle]) -> dict[str, Any]:

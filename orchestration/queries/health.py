@@ -6,10 +6,13 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from orchestration.models import Heartbeat
+from orchestration.models.prepared import prepared
 
 PARTS = {"checks": "The worker", "sweep": "The scheduler"}
 SILENCE = timedelta(seconds=20)
 WEAKEST_FIRST = ("none", "files", "full")
+
+_beats = prepared(lambda: Heartbeat.objects.filter(part__in=PARTS).values_list("part", "at", "isolation"))
 
 
 class Part(NamedTuple):
@@ -26,7 +29,7 @@ def is_recent(seen: datetime) -> bool:
 
 def parts() -> list[Part]:
     """A part is up while any of its processes is. Its isolation is the weakest that a check may get."""
-    beats = list(Heartbeat.objects.filter(part__in=PARTS).values_list("part", "at", "isolation"))
+    beats = _beats()
     found = []
     for key, name in PARTS.items():
         seen = max((at for part, at, _ in beats if part == key), default=None)

@@ -1,9 +1,10 @@
 """Reading the event history, and checking that it is whole."""
 
-from django.db.models import Max, OuterRef, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 
-from orchestration.models import ChainHead, Cycle, Event, Project, Request
+from orchestration.models import ChainHead, Cycle, Decision, Event, Project, Request
+from orchestration.models.prepared import prepared
 from orchestration.queries import access
 from orchestration.rules.roles import Actor
 
@@ -11,16 +12,23 @@ WAIT_HEADER = "X-Cyclegate-Wait"
 LONGEST_WAIT = 50  # seconds; proxies and agent clients commonly give up at 60
 
 
+_head = prepared(lambda: ChainHead.objects.all())
+_events = prepared(lambda condition: Event.objects.filter(condition))
+
+
 def head() -> ChainHead:
-    return ChainHead.objects.first() or ChainHead()
+    return _head.first() or ChainHead()
+
+
+@prepared
+def _latest(projects: Q) -> QuerySet[Project, int | None]:
+    last = Event.objects.filter(project_id=OuterRef("pk")).order_by("-number").values("number")[:1]
+    return Project.objects.filter(projects).order_by().values_list(Subquery(last), flat=True)
 
 
 def latest_for(actor: Actor) -> int:
     """The number of the last event that a person may know of."""
-    if actor.is_admin:
-        return head().number
-    last = Event.objects.filter(project_id=OuterRef("pk")).order_by("-number").values("number")[:1]
-    return access.projects(actor).aggregate(last=Max(Subquery(last)))["last"] or 0
+    return head().number if actor.is_admin else max(filter(None, _latest(access.reach(actor, "pk"))), default=0)
 
 
 def first_break(after: int = 0, most: int | None = None) -> str:
@@ -39,11 +47,16 @@ def first_break(after: int = 0, most: int | None = None) -> str:
     return "" if whole else f"the history after event {number} is missing"
 
 
+@prepared
+def _decided(cycle: int) -> QuerySet[Decision, tuple[int, int, str]]:
+    return Decision.objects.filter(request__cycle=cycle).values_list("request", "event", "outcome")
+
+
 def break_in(cycle: Cycle) -> str:
     """The quick check, for one cycle: its own events are unaltered, and each decision has its event."""
     # Decisions first: one that is made meanwhile then has its event in the second read.
-    decided = list(cycle.requests.exclude(decisions=None).values_list("pk", "decisions__event", "decisions__outcome"))
-    events = {event.number: event for event in Event.objects.filter(cycle_id=cycle.pk)}
+    decided = _decided(cycle.pk)
+    events = {event.number: event for event in _events(Q(cycle_id=cycle.pk))}
     for event in events.values():
         if event.hash != event.computed_hash():
             return _altered(event)
@@ -63,12 +76,12 @@ def hold(response: HttpResponse, about: Cycle | Project | None, after: int, seco
 
     `now_at` is the head's number from before the caller read its answer, so that nothing in between is missed.
     """
-    events, topic = Event.objects.all(), "all"
+    events, topic = Q(), "all"
     if isinstance(about, Cycle):
-        events, topic = events.filter(cycle_id=about.pk), f"cycle:{about.pk}"
+        events, topic = Q(cycle_id=about.pk), f"cycle:{about.pk}"
     elif about:
-        events, topic = events.filter(project_id=about.pk), f"project:{about.pk}"
-    if seconds > 0 and not events.filter(number__gt=after).exists():
+        events, topic = Q(project_id=about.pk), f"project:{about.pk}"
+    if seconds > 0 and not _events.exists(events & Q(number__gt=after)):
         response[WAIT_HEADER] = f"{topic} {now_at} {min(seconds, LONGEST_WAIT)}"
 
 

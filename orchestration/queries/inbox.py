@@ -192,8 +192,3 @@ def _closing(closing: Closing) -> Document:
 
 def describe_letter(letter: Letter) -> Document:
     return {"id": letter.key} | {name: getattr(letter, name) for name in ("to", "subject", "sent_at", "ref", "problem")}
-
-
-def waiting_for_people(mailboxes: QuerySet[Mailbox]) -> int:
-    theirs = Q(mailbox__for_people=True, state__in=UNTRIAGED) | Q(state=State.STUCK)
-    return Message.objects.filter(theirs, mailbox__in=mailboxes).count()

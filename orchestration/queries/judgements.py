@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from orchestration.models import Cycle, Dispatch, Finding, Review, Submission, Token
+from orchestration.models.cycles import family_of
+from orchestration.models.prepared import prepared
 from orchestration.rules.facts import Answer, Facts
 from orchestration.rules.findings import BLOCKING
 from orchestration.rules.review import CHANGES_REQUESTED
@@ -14,11 +16,14 @@ from orchestration.rules.words import one_line
 
 from .runner import will_start
 
+_sent = prepared(lambda cycle: Finding.objects.filter(cycle__in=family_of(cycle)).exclude(state=Finding.State.DRAFT))
+_reviews = prepared(lambda cycle: Review.objects.filter(cycle=cycle))
+
 
 class Judgements:
     def __init__(self, cycle: Cycle, identity: str):
         self.cycle, self.identity = cycle, identity
-        self.findings = list(cycle.all_findings().exclude(state=Finding.State.DRAFT))
+        self.findings = _sent(cycle.pk)
         self.open = [finding for finding in self.findings if finding.state == Finding.State.OPEN]
         # The verdicts whose findings have all been fixed or declined. They ask nothing more of the writer.
         self.answered = {f.sent_with or 0 for f in self.findings} - {f.sent_with or 0 for f in self.open}
@@ -27,7 +32,7 @@ class Judgements:
 
     def facts(self, facts: Facts) -> dict[str, Any]:
         cycle = self.cycle
-        reviews = list(cycle.reviews.all())
+        reviews = _reviews(cycle.pk)
         under_this_brief = [review for review in reviews if review.revision_id == cycle.current_revision_id]
         newest = {r.token_id or r.by: r for r in under_this_brief if r.identity == self.identity}.values()
         standing = [review for review in newest if not self._lapsed(review)]

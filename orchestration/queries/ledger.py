@@ -10,6 +10,8 @@ from orchestration.formats import ledger, ledger_file
 from orchestration.formats.text import folded
 from orchestration.git.source import is_url
 from orchestration.models import Breaker, Cycle, Mark, Project, Task
+from orchestration.models.cycles import family_of
+from orchestration.models.prepared import prepared
 from orchestration.rules import failures
 from orchestration.rules.errors import NotFound, Problem
 from orchestration.rules.verdict import OPEN
@@ -62,9 +64,22 @@ def substitution(task: Task) -> str:
     return f"{task.key} asked for {asked}, but {answered} answered" if task.dispatch.substituted else ""
 
 
-def substitutions(tasks: QuerySet[Task]) -> list[str]:
+def _substituted(tasks: QuerySet[Task]) -> QuerySet[Task]:
     named = tasks.exclude(dispatch__answered_by__in=("", F("dispatch__model"))).exclude(status=failures.VOIDED)
-    return list(filter(None, map(substitution, named.select_related("dispatch"))))
+    return named.select_related("dispatch")
+
+
+_substituted_in = prepared(lambda cycle: _substituted(Task.objects.filter(cycle__in=family_of(cycle))))
+
+
+def substitutions(cycle: Cycle) -> list[str]:
+    return list(filter(None, map(substitution, _substituted_in(cycle.pk))))
+
+
+@prepared
+def with_tasks(root: int) -> QuerySet[Task, int]:
+    """The ids of those among a cycle and its workstreams that have any."""
+    return Task.objects.filter(cycle__in=family_of(root)).order_by("cycle").values_list("cycle", flat=True).distinct()
 
 
 def without_a_task(projects: QuerySet[Project] | list[Project]) -> QuerySet[Cycle]:
@@ -94,7 +109,9 @@ def status(project: Project) -> dict[str, Any]:
     tasks = tasks_of([project])
     counts = dict(tasks.order_by("status").values_list("status").annotate(Count("id")))
     unverified = [describe_task(task) for task in tasks.filter(status__in=failures.OPEN)]
-    flags = substitutions(tasks.filter(status__in=(*failures.OPEN, failures.VERIFIED)))
+    flags = list(
+        filter(None, map(substitution, _substituted(tasks.filter(status__in=(*failures.OPEN, failures.VERIFIED)))))
+    )
     flags += [f"the {b.kind} {one_line(b.name, 80)} failed twice in a row: switch" for b in tripped([project])]
     return ledger.summary(counts, unverified) | {
         "source": "server",

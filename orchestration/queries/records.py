@@ -1,15 +1,13 @@
 """Reading the index of recorded cycles, and the records behind it."""
 
 from datetime import datetime
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from orchestration.formats.cdd.cycle import Records
 from orchestration.git.recorded import read_records
-from orchestration.models import Cycle, Design, RangeCorrection, RecordedCycle, RecordedDemand, Workflow
+from orchestration.models import Cycle, RangeCorrection, RecordedCycle
 from orchestration.rules.errors import BadInput, NotFound
 from orchestration.rules.roles import READERS, Actor
 from orchestration.rules.words import one_line
@@ -35,15 +33,6 @@ def recorded_cycles(actor: Actor, slug: str = "") -> QuerySet[RecordedCycle]:
     actor.require_reader("read records", *READERS)
     found = RecordedCycle.objects.filter(project__in=access.projects(actor)).select_related("project")
     return found.filter(project__slug=slug) if slug else found
-
-
-def any_to_show(actor: Actor) -> bool:
-    """Whether the Records pages have, or are about to have, anything on them."""
-    kinds = (
-        Exists(model.objects.filter(project=OuterRef("pk")))
-        for model in (RecordedCycle, RecordedDemand, Workflow, Design)
-    )
-    return access.projects(actor).filter(reduce(or_, kinds, Q(record_index__step__gt=""))).exists()
 
 
 def recorded_cycle(actor: Actor, key: str, slug: str = "") -> RecordedCycle:

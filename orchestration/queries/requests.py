@@ -1,11 +1,15 @@
 """Finding requests, and the order of the queue."""
 
+from datetime import datetime
+from typing import Any
+
 from django.db.models import F, Min, Q, QuerySet, Window
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from orchestration.formats.text import folded
 from orchestration.models import Cycle, Decision, Request
+from orchestration.models.prepared import prepared
 from orchestration.rules import kinds
 
 MOST_WORDS = 20
@@ -24,8 +28,8 @@ def search(
     return found
 
 
-def waiting(found: QuerySet[Request], *, snoozed: bool = False) -> QuerySet[Request]:
-    later = Q(snoozed_until__gt=timezone.now())
+def waiting(found: QuerySet[Request], *, snoozed: bool = False, now: datetime | None = None) -> QuerySet[Request]:
+    later = Q(snoozed_until__gt=now or timezone.now())
     return found.filter(later if snoozed else ~later, state=Request.State.OPEN)
 
 
@@ -45,14 +49,18 @@ def with_people(found: QuerySet[Request]) -> QuerySet[Request]:
     return found.select_related("assigned_to", "first_approval__user").prefetch_related("askers")
 
 
+@prepared
+def _revoked(cycles: list[int], project: int, since: datetime) -> QuerySet[Decision, tuple[str, int, Any]]:
+    ours = Q(request__cycle__in=cycles) | Q(request__cycle=None, request__project=project, request__kind=kinds.QUESTION)
+    revoked = Decision.objects.filter(ours, outcome=Decision.Outcome.REVOKE, created_at__gt=since)
+    return revoked.values_list("by", "request", "detail")
+
+
 def revocations(cycle: Cycle) -> list[str]:
     """Answers that were taken back since the writer last submitted. The gate itself speaks for its own kinds."""
     since = cycle.submission.created_at if cycle.submission else cycle.opened_at
-    ours = Q(request__cycle__in=(cycle.pk, cycle.root.pk))
-    ours |= Q(request__cycle=None, request__project=cycle.project_id, request__kind=kinds.QUESTION)
-    revoked = Decision.objects.filter(ours, outcome=Decision.Outcome.REVOKE, created_at__gt=since)
     return [
         f"{by} revoked the decision on request {number}. Do not build on it: `cyclegate wait --request {again}`."
-        for by, number, detail in revoked.values_list("by", "request", "detail")
+        for by, number, detail in _revoked([cycle.pk, cycle.root.pk], cycle.project_id, since)
         if (again := detail.get("asked_again"))
     ]

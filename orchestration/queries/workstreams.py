@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from orchestration.models import Cycle, Overlap
+from orchestration.models.prepared import prepared
 from orchestration.rules.facts import PartFacts
 from orchestration.rules.globs import Globs
 from orchestration.rules.requirement import COORDINATOR
 from orchestration.rules.verdict import CLOSED
 
-from .access import whole_cycles
+from .access import cycles_where
 
 
 def parts_of(cycle: Cycle) -> list[Cycle]:
     """Those in the present brief, in the order in which they merge."""
     if not (keys := cycle.part_keys()):
         return []
-    found = sorted(whole_cycles().filter(whole=cycle, key__in=keys), key=lambda part: keys.index(part.key))
+    found = sorted(cycles_where(Q(whole=cycle.pk, key__in=keys)), key=lambda part: keys.index(part.key))
     for part in found:
         part.whole = cycle
     return found
@@ -58,8 +59,12 @@ def answers_for(part: Cycle, path: str) -> bool:
     return Globs(part.brief.boundary).covers(path) or not Globs(part.root.brief.boundary).covers(path)
 
 
+@prepared
+def _overlaps(cycle: int) -> QuerySet[Overlap, tuple[str, str, str]]:
+    found = Overlap.objects.filter(Q(cycle=cycle) | Q(other=cycle)).exclude(cycle__stage__in=CLOSED)
+    return found.exclude(other__stage__in=CLOSED).values_list("cycle__key", "other__key", "path")[:20]
+
+
 def overlaps(cycle: Cycle) -> dict[str, str]:
     """Other open cycles, each with a path that both could change."""
-    found = Overlap.objects.filter(Q(cycle=cycle) | Q(other=cycle)).exclude(cycle__stage__in=CLOSED)
-    rows = found.exclude(other__stage__in=CLOSED).values_list("cycle__key", "other__key", "path")[:20]
-    return {other if one == cycle.key else one: path for one, other, path in rows}
+    return {other if one == cycle.key else one: path for one, other, path in _overlaps(cycle.pk)}

@@ -119,6 +119,8 @@ if SECURE_SSL_REDIRECT:
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so Django's usual names would collide with the user's own projects on localhost.
 SESSION_COOKIE_NAME = "cyclegate_session"
+SESSION_ENGINE = "orchestration.site.sessions"
+AUTHENTICATION_BACKENDS = ["orchestration.site.sessions.Users"]
 CSRF_FAILURE_VIEW = "orchestration.web.errors.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limit("body")
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000

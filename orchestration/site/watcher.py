@@ -9,9 +9,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from django.db import DatabaseError, connection
+from django.utils import timezone
 
 from orchestration.actions.requests import committed
 from orchestration.models import Event, Token
+from orchestration.models.prepared import prepared
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,7 @@ NEW_EVENTS = """
     SELECT number, kind, actor, project_id, cycle_id, CASE WHEN kind LIKE 'request.%%' THEN data END
     FROM orchestration_event WHERE number > %s ORDER BY number
 """
+_live = prepared(lambda tokens, now: Token.live(now).filter(pk__in=tokens).values_list("pk", flat=True))
 
 News = asyncio.Future[Event | None]
 
@@ -110,7 +113,7 @@ class Watcher:
             # Copied, since the event loop goes on meanwhile. A waiter that is missed here asks the view again.
             waiters = (self._waiters.get(f"request:{event.data.get('request')}", {}).copy() for event in events)
             tokens = {waiter.token for each in waiters for waiter in each.values() if waiter.token}
-            return since, events, set(Token.live().filter(pk__in=tokens).values_list("pk", flat=True) if tokens else ())
+            return since, events, set(_live(list(tokens), timezone.now()) if tokens else ())
         except DatabaseError as error:
             log.debug("The database did not answer: %s", error)
             connection.close()

@@ -120,7 +120,7 @@ def _plan(request: Request) -> dict[str, Any]:
 
 def _accept(request: Request) -> dict[str, Any]:
     assert request.revision
-    cycle = access.whole_cycles().get(pk=request.revision.cycle_id)
+    cycle = access.whole_cycle(request.revision.cycle_id)
     checks, verdict = current_checks(cycle), verdict_for(cycle)
     reviewing = any(r.key == "review" and r.status == "waiting" for r in verdict.requirements)
     return {

@@ -12,10 +12,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.queries import access, disk, health, history, members, records
-from orchestration.queries.inbox import waiting_for_people
+from orchestration.queries import access, disk, health, history, members, navigation
 from orchestration.queries.paging import window
-from orchestration.queries.requests import waiting
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
@@ -79,11 +77,11 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     return {
         "actor": request.actor,
         "section": SECTIONS.get(module, module),
-        "waiting": cache(waiting(access.requests(request.actor)).count),
+        "waiting": cache(partial(navigation.waiting, request.actor)),
         "roster": cache(members.Roster),
-        "has_records": partial(records.any_to_show, request.actor),
-        "at_desk": cache(access.cycles(request.actor).filter(stage="planning", at_desk=True).count),
-        "in_inbox": cache(lambda: waiting_for_people(access.mailboxes(request.actor))),
+        "has_records": partial(navigation.has_records, request.actor),
+        "at_desk": cache(partial(navigation.at_desk, request.actor)),
+        "in_inbox": cache(partial(navigation.in_inbox, request.actor)),
         "parts": health.parts,
         "disk_shortage": request.actor.is_admin and cache(disk.shortage),
         "anywhere": ANYWHERE,

@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 
 from orchestration.actions import revoking
 from orchestration.models import Decision, Project, Request
-from orchestration.queries import access, requests
+from orchestration.queries import access, navigation, requests
 from orchestration.rules.errors import Problem
 from orchestration.rules.kinds import KINDS
 from orchestration.rules.requirement import OPERATOR
@@ -34,7 +34,7 @@ def _frame(request: Visit, tab: str) -> dict[str, Any]:
         "projects": list(access.projects(request.actor)),
         "kinds": KINDS,
         "filtered": any(request.GET.get(name) for name in (*FILTERS, "outcome")),
-        "snoozed": requests.waiting(access.requests(request.actor), snoozed=True).count(),
+        "snoozed": navigation.waiting(request.actor, snoozed=True),
     }
 
 

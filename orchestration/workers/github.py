@@ -13,7 +13,7 @@ from orchestration.git.landing import push
 from orchestration.git.source import Source
 from orchestration.models import Project, Publication
 from orchestration.models.sealed import unseal
-from orchestration.queries.access import whole_cycles
+from orchestration.queries.access import whole_cycle
 from orchestration.queries.cycles import describe
 from orchestration.queries.gate import verdict_for
 from orchestration.queries.receipt import receipt
@@ -54,7 +54,7 @@ def _publish(row: Publication) -> None:
 class Publisher:
     def __init__(self, row: Publication):
         self.row, self.opened = row, False
-        self.cycle = whole_cycles().get(pk=row.cycle_id)
+        self.cycle = whole_cycle(row.cycle_id)
         self.project = self.cycle.project
         self.repository, self.api_url = self.project.github["repository"], self.project.github["api_url"]
         self.token = unseal(self.project.sealed_github_token, "")
