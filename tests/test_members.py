@@ -90,3 +90,34 @@ def test_roles_and_rules_are_set_on_the_page_and_never_lock_a_project(agent, ope
         "roles": {"operator": ["operator"], "second": ["operator", "reviewer"]},
         "policy": {"accept": {"people": 2, "role": "operator"}},
     }
+
+
+def test_one_person_cannot_lift_a_rule_that_takes_two_unless_nobody_else_is_left(agent, operator, second):
+    def rules():
+        return operator.api("GET", "projects/shop/members")["policy"]
+
+    two = {"people": 2, "role": ""}
+    require(operator, accept=two)
+    operator.post("/projects/shop/people/", {"do": "policy"})
+    assert "Nothing has changed yet" in operator.page("/projects/shop/people/") and rules() == {"accept": two}
+    assert "Any one operator</strong>, in place of two people" in second.page("/")
+    assert "already" in operator.answer(operator.queue())[0]["error"]
+    require(operator, accept=two, plan=two)  # Stricter rules hold at once, and overtake the wish.
+    assert operator.queue() == []
+    assert operator.api("PUT", "projects/shop/policy", {"policy": {"plan": two}})["request"]
+    second.decide("policy")
+    assert rules() == {"plan": two}
+    (other,) = (each["id"] for each in operator.api("GET", "people")["items"] if each["username"] == "second")
+    operator.api("PATCH", f"people/{other}", {"active": False})
+    require(operator)
+    assert rules() == {}
+
+
+def test_an_operator_without_the_role_leaves_the_loosening_to_two_who_have_it(agent, operator):
+    first, second = (colleague(operator, name, "reviewer") for name in ("first", "second"))
+    require(operator, accept={"people": 2, "role": "reviewer"})
+    require(operator)
+    assert "lacks the role reviewer" in operator.answer(operator.queue())[0]["error"]
+    assert first.answer(first.queue())[0]["pending"]
+    second.decide("policy")
+    assert operator.api("GET", "projects/shop/members")["policy"] == {}

@@ -39,6 +39,7 @@ def test_one_person_cannot_waive_what_two_accepted(agent, operator, second, repo
 
     reviewer = colleague(operator, "reviewer", "reviewer")
     require(operator, accept={"role": "reviewer"})
+    second.decide("policy")
     with pytest.raises(AssertionError, match="lacks the role reviewer"):
         operator.waive("1", "verify")
     assert reviewer.waive("1", "verify")["next_actor"] == "operator"

@@ -7,7 +7,7 @@ from orchestration.models import Request
 from orchestration.rules import kinds
 from orchestration.rules.roles import Actor
 
-from . import budgets, designs, gate_effects, permissions, returns, waivers, workflows
+from . import budgets, designs, gate_effects, permissions, policy, returns, waivers, workflows
 from .answers import Deciding
 
 
@@ -31,6 +31,7 @@ EFFECTS = {
         check=gate_effects.require_value, after=gate_effects.pin_row, undo=gate_effects.unpin_row
     ),
     kinds.BUDGET: Effects(after=budgets.grant_or_halt, undo=budgets.take_back),
+    kinds.POLICY: Effects(after=policy.set_as_asked),
     kinds.PERMISSION: Effects(undo=permissions.require_unused),
     kinds.COMMITS: Effects(after=gate_effects.acknowledge, undo=gate_effects.bar_push),
     kinds.DELEGATION: Effects(after=returns.count_leak, undo=returns.take_answer_back),

@@ -1,4 +1,4 @@
-"""Giving people roles in a project, and saying which decisions need them."""
+"""Giving people roles in a project."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 
 from orchestration.models import Project, Request, Token
 from orchestration.queries import access, members
-from orchestration.rules.approvals import MEMBER_ROLES, USUAL, Rule
+from orchestration.rules.approvals import MEMBER_ROLES
 from orchestration.rules.errors import BadInput, Forbidden, Refused
 from orchestration.rules.kinds import KINDS, RULED
 from orchestration.rules.roles import Actor, spoken
@@ -27,7 +27,7 @@ def set_roles(actor: Actor, project: Project, wanted: Mapping[str, Sequence[str]
             if roles != before.get((user := members.named(username)).pk, []):
                 give(actor, project, user, roles)
                 take_back_excess(actor, user)
-        _require_enough_people(project)
+        require_enough_people(project)
 
 
 def known_roles(asked: Sequence[str]) -> list[str]:
@@ -57,24 +57,6 @@ def take_back_excess(actor: Actor, user: User) -> None:
             mail.request_opened(request)
 
 
-def set_policy(actor: Actor, project: Project, rules: Mapping[str, Rule]) -> None:
-    """By kind of request. It holds at once, for the open requests too."""
-    actor.require_person("set who decides", within=project.pk)
-    if unknown := set(rules) - set(RULED):
-        raise BadInput(f"{one_line(min(unknown))!r} is not a kind that takes a rule. These are: {', '.join(RULED)}.")
-    rules = {kind: rule for kind, rule in rules.items() if rule != USUAL}
-    with writing():
-        project.refresh_from_db(fields=["approval_rules"])
-        require_in_charge(actor, project)
-        if (stored := {kind: rule.model_dump() for kind, rule in rules.items()}) == project.approval_rules:
-            return
-        project.approval_rules = stored
-        _require_enough_people(project)
-        project.save(update_fields=["approval_rules"])
-        said = "; ".join(f"{kind} needs {rule.demand}" for kind, rule in rules.items()) or "any one operator"
-        record(actor, "policy.changed", f"set who decides: {said}", project, rules=stored)
-
-
 def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
     """Gives everyone's roles."""
     everyone = members.roles_in(project)
@@ -83,7 +65,7 @@ def require_in_charge(actor: Actor, project: Project) -> dict[int, list[str]]:
     return {user.pk: roles for user, roles in everyone.items()}
 
 
-def _require_enough_people(project: Project) -> None:
+def require_enough_people(project: Project) -> None:
     roster = members.Roster()
     for kind in RULED:
         rule = project.rule_for(kind)

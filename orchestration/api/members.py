@@ -4,9 +4,11 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from orchestration.actions import members as actions
+from orchestration.actions import policy
 from orchestration.models import Project
 from orchestration.queries import access, members
 from orchestration.rules.approvals import Role, Rule
+from orchestration.rules.kinds import RULED
 from orchestration.rules.strict import Strict
 
 from .auth import Call
@@ -27,9 +29,13 @@ class MembersOut(BaseModel):
     policy: dict[str, Rule]
 
 
+class PolicyOut(MembersOut):
+    request: int | None = Field(description="Set if nothing has changed yet, and the change waits for this request.")
+
+
 def members_out(project: Project) -> dict[str, Any]:
     roles = {user.username: roles for user, roles in members.roles_in(project).items()}
-    return {"roles": roles, "policy": project.approval_rules}
+    return {"roles": roles, "policy": {kind: rule for kind, rule in project.approval_rules.items() if kind in RULED}}
 
 
 @router.get("/projects/{slug}/members", response=MembersOut)
@@ -47,9 +53,9 @@ def set_roles(request: Call, slug: str, data: MembersIn) -> Any:
     return members_out(project)
 
 
-@router.put("/projects/{slug}/policy", response=MembersOut)
+@router.put("/projects/{slug}/policy", response=PolicyOut)
 def set_policy(request: Call, slug: str, data: PolicyIn) -> Any:
-    """Require a role, or two people, for some kinds of request."""
+    """Require a role, or two people, for some kinds of request. Loosening a rule that takes two opens a request."""
     project = access.project(request.auth, slug)
-    actions.set_policy(request.auth, project, data.policy)
-    return members_out(project)
+    asked = policy.set_policy(request.auth, project, data.policy)
+    return members_out(project) | {"request": asked and asked.pk}

@@ -25,6 +25,7 @@ PERMISSION = "permission"  # for one tool call of an agent's client
 BUDGET = "budget"
 WAIVER = "waiver"  # that one person wants to give, where it takes two
 RECORD = "record"  # a NEED APPROVALS row of a workflow record
+POLICY = "policy"  # a change to who decides, which loosens a rule that takes two
 DESIGN = "design"  # a round of candidates, whose ids are the options
 
 VERBS = {"approve": "approved", "reject": "rejected", "revise": "sent back", "revoke": "revoked the decision on"}
@@ -86,6 +87,7 @@ KINDS = {
     COMMITS: Kind("push", "let a push through"),
     WIDENING: Kind("wider boundary", "widen a boundary", {"approve": "Widen", "reject": "Decline"}, moves_gate=True),
     WAIVER: Kind("waiver", "waive a requirement", {"approve": "Waive", "reject": "Decline"}, moves_gate=True),
+    POLICY: Kind("looser rule", "agree to a looser rule for who decides"),
     PERMISSION: Kind(
         "tool call",
         "allow a tool call",
@@ -95,7 +97,8 @@ KINDS = {
 }
 # A waiver can turn an accepted change green, so it takes what accepting takes.
 RULED_AS = {WAIVER: ACCEPT}
-RULED = [kind for kind in KINDS if kind not in RULED_AS]  # those that a project can give a rule
+# Those that a project can give a rule. Loosening a rule takes that rule itself.
+RULED = [kind for kind in KINDS if kind not in (*RULED_AS, POLICY)]
 
 
 def verb(kind: str, outcome: str) -> str:

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from orchestration.actions import members as actions
+from orchestration.actions.policy import set_policy
 from orchestration.queries import access, members
 from orchestration.rules.approvals import MEMBER_ROLES, Rule
 from orchestration.rules.conventions import parse
@@ -25,6 +26,7 @@ def show(request: Visit, slug: str) -> HttpResponse:
     rules, refused = {kind: project.rule_for(kind) for kind in RULED}, None
     newcomer = form.get("newcomer", "").strip()
     if request.method == "POST":
+        said = "Saved."
         try:
             if form.get("do") == "roles":
                 roles = {name: form.getlist(f"roles-{name}") for name in form.getlist("person")}
@@ -39,8 +41,9 @@ def show(request: Visit, slug: str) -> HttpResponse:
                     )
                     for kind in RULED
                 }
-                actions.set_policy(request.actor, project, rules)
-            messages.success(request, "Saved.")
+                if asked := set_policy(request.actor, project, rules):
+                    said = f"Nothing has changed yet. Loosening this takes {asked.rule.demand}: see request {asked.pk}."
+            messages.success(request, said)
             still_in = access.projects(access.person(request.user)).filter(pk=project.pk).exists()
             return redirect("members", slug) if still_in else redirect("settings")
         except Problem as problem:
