@@ -112,9 +112,12 @@ def test_a_denied_writer_asks_for_more_as_it_was_told_and_goes_on(agent, operato
 
 def test_an_agents_own_revision_widens_nothing_until_it_is_approved(agent, operator, repo):
     agent.open()
+    wish = agent.run("exception", "--widen", "core/auth.py", "--reason", "It checks", "--json").json
     agent.run("revise", "--boundary", "src/**,core/**")
-    assert denied(agent, edit(repo, "core/auth.py"))
+    assert denied(agent, edit(repo, "core/auth.py")) and operator.queue(kind="widening")
     operator.decide("plan")
+    heard = agent.run("wait", "--request", wish["id"])
+    assert (operator.queue(), heard.code) == ([], 0) and "has widened the boundary" in heard.out
     agent.run("revise", "--boundary", "**")
     assert not denied(agent, edit(repo, "core/auth.py"))
     assert denied(agent, edit(repo, "README.md"))

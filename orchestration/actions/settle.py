@@ -11,7 +11,7 @@ from orchestration.models.prepared import prepared, update
 from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.cycles import is_stuck, strays_beside
 from orchestration.queries.gate import facts_for, open_requests, pleas_of, verdict_for
-from orchestration.queries.waivers import still_fails
+from orchestration.queries.waivers import is_granted, still_fails
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
@@ -164,6 +164,7 @@ def _requests(cycle: Cycle, verdict: Verdict) -> None:
             request.about.gate_asks
             or verdict.stage in CLOSED
             or (request.kind == kinds.WAIVER and not still_fails(cycle, verdict, request))
+            or (request.kind == kinds.WIDENING and is_granted(cycle, verdict, request))
         ):
             withdraw(cycle.requests.filter(pk=request.pk))
     if wanted:

@@ -181,6 +181,10 @@ def _wait_for_answer(api: Api, request: Document, args: Namespace) -> int:
     decision = request["decision"]
     text = decision_text(decision) if decision else f"request {request['id']} was withdrawn"
     passed = decision and decision["outcome"] == "approve"
+    if request["kind"] == "widening" and not decision:
+        cycle = api.call("get_cycle", id=request["cycle"])
+        if passed := cycle["stage"] not in ("landed", "cancelled"):
+            text += ", because a revision of the brief has widened the boundary\nnext: go on with the work"
     if request["axis"]:
         cycle = wait_until(api, api.call("get_cycle", id=request["cycle"]), lambda now: not now["logging"], 60)
         row = next(row for row in api.call("list_rows", id=cycle["id"])["items"] if row["axis"] == request["axis"])

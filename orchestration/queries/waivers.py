@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from orchestration.models import Cycle, Request
 from orchestration.rules.chain import digest
+from orchestration.rules.narrowing import all_within
 from orchestration.rules.requirement import Requirement
 from orchestration.rules.verdict import Verdict
 
@@ -23,3 +24,9 @@ def still_fails(cycle: Cycle, verdict: Verdict, request: Request) -> bool:
     return bool(
         now and now.waivable and waiver_subject(cycle, narrowed(now, request.detail["item"])) == request.subject
     )
+
+
+def is_granted(cycle: Cycle, verdict: Verdict, widening: Request) -> bool:
+    """A revision has done what this asks for, and needs no approval or has had it."""
+    plan = verdict.get("plan")
+    return (plan is None or plan.through) and all_within(widening.detail["patterns"], cycle.brief.boundary)
