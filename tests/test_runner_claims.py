@@ -141,6 +141,18 @@ def test_one_switch_pauses_a_project_and_a_refused_budget_halts_a_cycle(agent, o
     assert "operator gave it no more budget" in operator.page("/projects/shop/cycles/1/")
 
 
+def test_parallel_workstreams_are_never_allowed_more_than_the_budget_together(operator, token):
+    operator.api("PUT", "runner-budget", {"dollars": 6})
+    operator.api("POST", "cycles", {"title": "Three ends", "workstreams": {name: f"src/{name}/**" for name in "abc"}})
+    runner = Played(token, jobs=9)
+    first, second, third = (runner.claim() for _ in range(3))
+    assert [run["dollars_left"] for run in (first, second, third)] == [2, 2, 2]
+    runner.report(first, usage={"cost": 2}, ending="budget")
+    assert runner.claim() is None and operator.queue() == []
+    runner.report(second, usage={"cost": 0.5}, ending="crashed")
+    assert [runner.claim()["dollars_left"] for _ in range(2)] == [0.75, 0.75]
+
+
 def test_a_lost_runner_is_noticed_and_another_takes_over(operator, worker, token):
     opened(operator)
     runner = Played(token)

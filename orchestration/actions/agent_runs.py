@@ -38,16 +38,18 @@ TIME_TO_DELIVER = timedelta(minutes=15)
 class Started(NamedTuple):
     run: AgentRun
     secret: str
+    dollars: float | None  # the most that it may spend
 
 
-def begin(runner: Runner, job: str, offer: Offer, cycle: Cycle | None, **more: Any) -> Started:
+def begin(runner: Runner, job: str, offer: Offer, cycle: Cycle | None, dollars: float | None, **more: Any) -> Started:
     """The caller holds the write lock."""
     expires = timezone.now() + timedelta(seconds=offer.seconds) + TIME_TO_DELIVER
     name = f"{offer.name} as {job.replace('_', ' ')}"
     token, secret = accounts.mint(runner.project, name, [job], for_one_job=True, cycle=cycle, expires_at=expires)
     run = runner.runs.create(project=runner.project, cycle=cycle, token=token, job=job, agent=offer.name, **more)
-    record(CYCLEGATE, "agent.started", f"had {runner.name} start {name}", cycle or runner.project, run=run.pk)
-    return Started(run, secret)
+    text = f"had {runner.name} start {name}"
+    record(CYCLEGATE, "agent.started", text, cycle or runner.project, run=run.pk, dollars=dollars)
+    return Started(run, secret, dollars)
 
 
 def heard_from(runner: Runner) -> None:

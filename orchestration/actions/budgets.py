@@ -2,7 +2,7 @@
 
 from django.db.models import Max
 
-from orchestration.models import AgentRun, Assignment, Cycle, Request
+from orchestration.models import AgentRun, Assignment, Cycle, Event, Request
 from orchestration.queries.runner import family, spent, spent_of_budget
 from orchestration.rules import kinds
 from orchestration.rules.chain import digest
@@ -27,6 +27,14 @@ def ask_if_spent(cycle: Cycle, budget: Budget) -> bool:
     if new:
         record(CYCLEGATE, "request.opened", "asked for more budget", root, request=request.pk, note=request.text)
     return True
+
+
+def unpromised(cycle: Cycle, dollars: float) -> float:
+    """A client names its cost only when it ends, so a run that is going counts with all that it was allowed."""
+    going = dict(AgentRun.objects.filter(family(cycle.root), ending="").values_list("pk", "cost"))
+    starts = Event.objects.filter(cycle_id__in=cycle.root.family(), kind="agent.started").values_list("data", flat=True)
+    promised = (max((s.get("dollars") or 0) - (going[s["run"]] or 0), 0) for s in starts if s["run"] in going)
+    return float(dollars - spent_of_budget(cycle).cost - sum(promised))
 
 
 def _newest(root: Cycle) -> int:

@@ -42,10 +42,14 @@ class Claim:
                 continue
             if not self._is_free(cycle, job) or budgets.ask_if_spent(cycle, rules.budget):
                 continue
-            self.started = self._start(cycle, job, verdict)
+            dollars = self._share(cycle, rules.budget.dollars) if rules.budget.dollars else None
+            if dollars == 0:  # Agents at work hold the rest. What they leave over is given out when they end.
+                self.soon = True
+                continue
+            self.started = self._start(cycle, job, verdict, dollars)
             if self.started:
                 return
-        self.started = self._start_on_a_message()
+        self.started = self._start_on_a_message(rules.budget.dollars)
 
     def _cycles(self) -> QuerySet[Cycle]:
         found = access.cycles(self.actor).filter(stage__in=("working", "checking", "review"))
@@ -70,6 +74,13 @@ class Claim:
         found = found.filter(a_person_had_a_say())
         return found if self.runner.offers("writer") else found.none()
 
+    def _share(self, cycle: Cycle, budget: float) -> float:
+        """Of what is left of the budget. The workstreams that could start now get equal parts."""
+        others = self._cycles().filter(whole=cycle.root).exclude(pk=cycle.pk)
+        others = others.filter(Q(assignment=None) | Q(assignment__halted="", assignment__stuck=""))
+        ready = sum(turn(verdict_for(other)) == "writer" and self._is_free(other, "writer") for other in others)
+        return max(round(budgets.unpromised(cycle, budget) / (ready + 1), 9), 0)
+
     def _is_free(self, cycle: Cycle, job: str) -> bool:
         if not self._is_over(cycle.agent_runs.all()) or open_requests(cycle.agent_runs.all()).exists():
             return False
@@ -84,15 +95,15 @@ class Claim:
         self.soon |= waiting
         return not waiting
 
-    def _start_on_a_message(self) -> Started | None:
+    def _start_on_a_message(self, dollars: float | None) -> Started | None:
         runner = self.runner
         free = runner.offers("inbox") and self._is_over(runner.runs.filter(job="inbox"))
         offer = runner_inbox.choose_agent(runner) if free else None
         if offer and (message := runner_inbox.take_message(self.actor, runner)):
-            return agent_runs.begin(runner, "inbox", offer, None, message=message)
+            return agent_runs.begin(runner, "inbox", offer, None, dollars, message=message)
         return None
 
-    def _start(self, cycle: Cycle, job: str, verdict: Verdict) -> Started | None:
+    def _start(self, cycle: Cycle, job: str, verdict: Verdict, dollars: float | None) -> Started | None:
         assignment, _ = Assignment.objects.get_or_create(cycle=cycle)
         try:
             _require_runs_left(cycle, job, assignment)
@@ -105,7 +116,7 @@ class Claim:
             return None
         Assignment.objects.filter(pk=assignment.pk).update(stuck="", overruled_by="")
         mail.all_clear(cycle, agent_runs.alert_key(cycle))
-        return agent_runs.begin(self.runner, job, offer, cycle, dispatch=dispatch)
+        return agent_runs.begin(self.runner, job, offer, cycle, dollars, dispatch=dispatch)
 
     def _dispatch(self, cycle: Cycle, job: str, verdict: Verdict, overruled_by: str) -> tuple[Offer, Dispatch]:
         offers, last = self.runner.offers(job), cycle.agent_runs.filter(job=job).order_by("id").last()

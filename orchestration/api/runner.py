@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 
 from orchestration.actions import agent_runs, claiming, runner
 from orchestration.queries import access, history
-from orchestration.queries.runner import activity, describe_run, describe_runners, family, policy, spent_of_budget
+from orchestration.queries.runner import activity, describe_run, describe_runners, family, policy
 from orchestration.rules.runner import ENDINGS, LINE_KINDS, LONGEST_LINE, MOST_LINES, Budget, Job, Offer, Usage
 from orchestration.rules.strict import Strict
 
@@ -71,12 +71,11 @@ def claim_work(request: Call, id: Number, data: ClaimIn) -> Any:
     rules = policy(mine.project)
     answer: Document = {"run": None, "soon": claim.soon, "paused_by": rules.paused_by or None, "event": event}
     if claim.started:
-        run, secret = claim.started
-        spent = spent_of_budget(run.cycle).cost if run.cycle else 0
+        run, secret, dollars = claim.started
         answer["run"] = describe_run(run) | {
             "token": secret,
             "prompt": run.dispatch.prompt if run.dispatch else "",
-            "dollars_left": rules.budget.dollars and rules.budget.dollars - spent,
+            "dollars_left": dollars,
         }
     return answer
 
