@@ -52,6 +52,17 @@ def test_a_reviewer_settles_items_but_never_one_with_a_command(agent, operator, 
     assert agent.status().code == 0
 
 
+def test_revoking_an_acceptance_takes_back_the_review_and_the_verdicts_that_came_with_it(agent, operator, repo):
+    agent.open("--full", "--item", "The pause grows"), operator.decide("plan")
+    agent.submit(WORK, *report(repo))
+    before = agent.status().gate
+    accepted = operator.decide(settles={1: "src/new.py:1"}, confirms=["wire", "compatibility"])
+    assert (before["checklist"], before["review"], agent.status().code) == ("unknown", "waiting", 0)
+    operator.api("POST", f"requests/{accepted['id']}/revoke")
+    assert agent.status().gate == before
+    assert "Item 1 of the checklist is not settled" in operator.answer(operator.queue())[0]["error"]
+
+
 def test_a_change_to_the_checklist_is_a_visible_revision(agent, operator):
     started(agent, operator)
     agent.run("revise", "--item", "It is easier")

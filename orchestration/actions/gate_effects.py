@@ -27,7 +27,7 @@ def review_and_grant(now: Deciding) -> None:
     if now.cycle and now.approves:
         earlier = _waived_at(now.cycle.pk)  # A copy keeps its time.
         screens.with_acceptance(now.actor, now.cycle, now.answer.detail.get("screens", ""), now.request)
-        reviews.with_acceptance(now.actor, now.cycle, now.answer.confirms, now.answer.settles, now.answer.note or "")
+        reviews.with_acceptance(now)
         _grant(now.actor, now.cycle, now.request)
         if granted := set(_waived_at(now.cycle.pk)) - set(earlier):
             now.cycle.waivers.filter(created_at__in=granted).update(granted_with=now.request)
@@ -105,6 +105,7 @@ def take_back_grants(actor: Actor, request: Request) -> None:
     cycle, judged = request.cycle, decision.revision
     assert cycle and judged and request.revision
     waivers.take_back(actor, request)
+    reviews.take_back(actor, request)
     cycle.screen_verdicts.filter(ticked_with=request).delete()
     if decision.outcome == "approve" and request.acknowledges:
         acknowledged = request.project.strays.filter(pk__in=request.strays, acknowledged_by=decision.by)

@@ -1,10 +1,11 @@
 """A reviewer's judgement: the seven axes, the checklist, and findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 from pydantic import Field
 
-from orchestration.models import Cycle, Review
+from orchestration.models import Cycle, Request, Review
 from orchestration.queries import reviews
 from orchestration.queries.gate import verdict_for
 from orchestration.queries.judgements import writers_of
@@ -20,6 +21,7 @@ from orchestration.rules.strict import Strict
 from orchestration.rules.words import short, some
 
 from . import findings, waivers
+from .answers import Deciding
 from .base import record
 from .findings import MOST_FINDINGS, Comment
 from .settle import changing
@@ -83,13 +85,17 @@ def settle_items(actor: Actor, cycle: Cycle, items: Mapping[int, Settled]) -> No
         record(actor, "item.settled", text, cycle, number=number, passed=item.passed, note=item.reference)
 
 
-def with_acceptance(actor: Actor, cycle: Cycle, confirms: Iterable[str], settles: Mapping[int, str], note: str) -> None:
+def with_acceptance(now: Deciding) -> None:
     """All that an operator who also reviews settles on the acceptance card. The caller holds the write lock."""
+    actor, cycle, note = now.actor, now.cycle, now.answer.note or ""
+    assert cycle
     if blocking := [draft for draft in findings.drafts_of(actor, cycle) if draft.severity in BLOCKING]:
         raise Refused(
             f"You have a {blocking[0].severity} comment on {blocking[0].path}. Send the work back, or discard it."
         )
-    settle_items(actor, cycle, {number: Settled(reference=text) for number, text in settles.items() if text.strip()})
+    items = {number: Settled(reference=text) for number, text in now.answer.settles.items() if text.strip()}
+    settle_items(actor, cycle, items)
+    given: dict[str, Any] = {"items": [[number, item.reference] for number, item in items.items()]} if items else {}
     if unsettled := [str(item.number) for item, r in reviews.items(cycle) if r.awaits and r.status == Status.UNKNOWN]:
         raise Refused(f"Item {some(unsettled, 20)} of the checklist is not settled. Say where you saw that it holds.")
     verdict = verdict_for(cycle)
@@ -99,10 +105,26 @@ def with_acceptance(actor: Actor, cycle: Cycle, confirms: Iterable[str], settles
         waivers.grant(actor, cycle, note, **waivers.failure(failed))
     if (needed := verdict.get("review")) and needed.status == Status.WAITING:
         axes = reviews.axes(cycle, granting=True)
-        judgement = judge_review(axes, map(full_name, confirms), {}, approve=True, explained=False)
+        judgement = judge_review(axes, map(full_name, now.answer.confirms), {}, approve=True, explained=False)
         if judgement.findings:
             raise Refused(f"This drifts from the contract on {judgement.findings[0].axis}, so it cannot be accepted.")
-        write(actor, cycle, judgement, "")
+        given["review"] = write(actor, cycle, judgement, "").event
+    if given:
+        now.request.detail |= given
+        now.request.save(update_fields=["detail"])
+
+
+def take_back(actor: Actor, request: Request) -> None:
+    """What was given with this acceptance, and the copies that a wider boundary carried to its revision."""
+    cycle, decision = request.cycle, request.decisions.all()[0]
+    assert cycle
+    theirs = cycle.item_verdicts.filter(by=decision.by, token=None, identity=decision.identity, passed=True)
+    for number, reference in request.detail.get("items", []):
+        theirs.filter(number=number, reference=reference).delete()
+        record(actor, "item.revoked", f"took back the verdict on item {number}", cycle, number=number)
+    if event := request.detail.get("review"):
+        cycle.reviews.filter(event=event).delete()
+        record(actor, "review.revoked", "took back the review that came with the acceptance", cycle, given=event)
 
 
 def write(actor: Actor, cycle: Cycle, judgement: Judgement, note: str) -> Review:
