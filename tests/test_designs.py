@@ -103,7 +103,11 @@ def test_feedback_opens_a_round_and_only_accepted_hashes_are_executed(agent, ope
     assert agent.run("design", "complete", "cart").code == 1
     built = agent.run("design", "execute", "cart", "--hash", hash_of(blocks, 1), "--json").json["parts"]
     assert [canonical_hash(part["entry"]) for part in built] == [hash_of(second), hash_of(blocks, 1), built[2]["hash"]]
-    assert agent.run("design", "complete", "cart").code == agent.run("design", "export", "cart").code == 0
+    assert agent.run("design", "complete", "cart").code == 0
+    agent.repo.write({".worktrees/shop/registries/cart.json": '{"rounds": [{"produced": []}]}'})
+    assert "not an earlier export" in agent.run("design", "export", "cart").err
+    (agent.repo.path / ".worktrees/shop/registries/cart.json").unlink()
+    assert agent.run("design", "export", "cart").code == agent.run("design", "export", "cart").code == 0
 
     registry = json.loads(agent.repo.read(".worktrees/shop/registries/cart.json"))
     assert registry == json.loads(operator.page("/projects/shop/designs/cart/?download"))

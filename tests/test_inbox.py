@@ -49,8 +49,9 @@ def test_an_agent_works_through_its_inbox_with_the_state_files(operator, agent, 
     assert (reply["subject"], reply["body"], reply["thread"]) == ("Re: First", "Yes, it landed.", first["id"])
 
     repo.write({"state/output.md": "Verb: Do\nRationale: Left over.\n\nNot for the second.\n"})
+    repo.write({"state/output.unsent.md": "From last week"})
     key = take(agent)["id"]
-    assert "Left over" in repo.read("state/output.unsent.md")
+    assert "Left over" in repo.read("state/output.unsent-2.md") and "last week" in repo.read("state/output.unsent.md")
     repo.write({"state/output.md": f"---\nid: {key}\ndelete: {key}\n---\nOvertaken by the landing.\n"})
     assert close(agent)["closings"][0]["rationale"] == "Overtaken by the landing."
     assert agent.run("inbox", "next").code == 3
@@ -257,4 +258,8 @@ def test_a_deferral_does_not_come_back_with_an_answer_that_was_revoked(operator,
     operator.api("POST", f"requests/{asked['id']}/revoke")
     assert take(agent) is None
     operator.decide("question", outcome="reject", note="Better not")
-    assert "Better not" in str(take(agent))
+    for _ in range(3):
+        assert "Better not" in take(agent)["note"]
+        stuck = agent.run("inbox", "release", "--json").json
+    operator.api("POST", f"messages/{stuck['number']}/reopen")
+    assert stuck["state"] == "stuck" and re.search("Better not\noperator put it in line", take(agent)["note"])

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,12 @@ def run(*command):
 
 def test_the_clis_description_of_the_api_is_up_to_date():
     assert (ROOT / "orchestration/client/operations.json").read_text() == description(), "Run `make operations`."
+
+
+def test_no_two_shapes_of_the_api_share_a_name():
+    """OpenAPI knows a shape by its name alone, so one of the two would be described as the other."""
+    source = "".join(file.read_text() for file in (ROOT / "orchestration/api").glob("*.py"))
+    assert [name for name, times in Counter(re.findall(r"(?m)^class (\w+)", source)).items() if times > 1] == []
 
 
 @pytest.mark.django_db

@@ -304,6 +304,10 @@ def test_an_export_removes_its_own_old_result_and_keeps_one_that_a_target_has_ye
         "draft.json",
         "second.json",
     ]
+    for draft in ('{"summary": "A third try"}', '{"summary": "Half of a fourth'):
+        repo.write({f"{ROOT}/target-results/second.json": draft})
+        assert "was left as it is" in demand.run("export").err
+        assert repo.read(f"{ROOT}/target-results/second.json") == draft
 
 
 def test_an_imported_state_root_is_recorded_and_never_proven(agent, operator, repo):

@@ -148,9 +148,12 @@ def put_in_line(actor: Actor, mailbox: Mailbox, messages: QuerySet[Message]) -> 
     actor.require_person("put a message back in line", *BEYOND_REVIEW, within=mailbox.project_id)
     with writing():
         chosen = messages.filter(mailbox=mailbox).exclude(state__in=(State.WAITING, State.HELD, State.ESCALATED))
-        for stuck in chosen.filter(state=State.STUCK):
-            mail.all_clear(mailbox.project, returns.stuck_key(stuck))
-        if moved := returns.to_waiting(chosen, f"{actor.name} put it in line.", drops=0):
+        news, stuck = f"{actor.name} put it in line.", list(chosen.filter(state=State.STUCK))
+        moved = returns.to_waiting(chosen, news, drops=0)
+        for message in stuck:
+            Message.objects.filter(pk=message.pk).update(note=returns.noted(message, news))
+            mail.all_clear(mailbox.project, returns.stuck_key(message))
+        if moved:
             text = f"put {count(moved, 'message')} in line for {mailbox.name}"
             record(actor, "message.returned", text, mailbox.project)
     return moved

@@ -29,12 +29,16 @@ def stuck_key(message: Message) -> str:
     return f"stuck message {message.pk}"
 
 
+def noted(message: Message, news: str) -> str:
+    """What it came back with, such as the operator's answer, must still reach the next reader."""
+    return "\n".join(filter(None, [message.note.partition("\n")[0] if message.closings.exists() else "", news]))
+
+
 def drop(actor: Actor, message: Message, why: str, *, for_good: bool = False) -> None:
     """It keeps its age and its place in line. The caller holds the write lock."""
     mailbox = message.mailbox
     message.drops, message.until = message.drops + 1, None
-    # What it came back with, such as the operator's answer, must still reach the next reader.
-    message.note = "\n".join(filter(None, [message.note.partition("\n")[0] if message.closings.exists() else "", why]))
+    message.note = noted(message, why)
     stuck = (for_good or message.drops >= MOST_DROPS) and not mailbox.for_people
     message.state = State.STUCK if stuck else State.WAITING
     message.save()

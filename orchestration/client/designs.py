@@ -9,7 +9,7 @@ from typing import Any
 from orchestration.formats.text import require_storable, visible_line
 from orchestration.git.workspace import Workspace
 from orchestration.rules.batches import read_batch, refusals
-from orchestration.rules.errors import BadInput
+from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 
 from .api import Api
@@ -97,12 +97,23 @@ def export(args: Namespace) -> int:
     usual = Path(".worktrees", design["project"], "registries", f"{design['surface']}.json")
     file = Path(args.output) if args.output else Workspace(".").required().main_folder() / usual
     try:
+        if not args.output and file.exists() and not _is_part_of(file.read_bytes(), design["registry"]):
+            raise Refused(f"{file} is not an earlier export of this design. Move it away, or name a file with -o.")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(design["registry"], ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
     say(args, design["registry"], f"wrote {file}")
     return PASSED
+
+
+def _is_part_of(old: bytes, registry: Document) -> bool:
+    """The design tools keep their own registry in the same place."""
+    try:
+        rounds = [each["produced"] for each in json.loads(old)["rounds"]]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+    return rounds == [each["produced"] for each in registry["rounds"]][: len(rounds)]
 
 
 def _pending(design: Document) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,12 @@ class StateFiles:
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         self.path(name).write_text(text, encoding="utf-8")
 
+    def _move(self, file: Path, name: str) -> str:
+        """Never over another file. Gives the name that it got."""
+        names = (name if n == 1 else f"{name.removesuffix('.md')}-{n}.md" for n in count(1))
+        file.replace(self.path(free := next(each for each in names if not self.path(each).exists())))
+        return free
+
     def number(self) -> int:
         """Of the message that was handed out here."""
         said = _field(read_text(str(self.path(INPUT))), "number") if self.path(INPUT).exists() else ""
@@ -60,13 +67,12 @@ class StateFiles:
                 self.path(INPUT).unlink(missing_ok=True)
                 return ""
             stale = self.path(OUTPUT).exists() and ours != message["number"]
-            if stale:
-                self.path(OUTPUT).replace(self.path(ASIDE))
+            aside = self._move(self.path(OUTPUT), ASIDE) if stale else ""
             self._write(INPUT, message["input"])
             if self.is_hub:
                 self._write(f"threads/inbox/{_file_name(message)}", message["input"])
                 self.path(f"threads/deferred/{_file_name(message)}").unlink(missing_ok=True)
-        return ASIDE if stale else ""
+        return aside
 
     def put_away(self, message: dict[str, Any], output: str, *, used: bool) -> None:
         """`used` says that the close came from `state/output.md`."""
@@ -92,4 +98,4 @@ class StateFiles:
     def mark_sent(self, file: Path) -> None:
         with _writing():
             self.path("threads/mail/sent").mkdir(exist_ok=True)
-            file.replace(self.path(f"threads/mail/sent/{file.name}"))
+            self._move(file, f"threads/mail/sent/{file.name}")

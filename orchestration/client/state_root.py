@@ -85,13 +85,24 @@ def export(api: Api, cycle: str, folder: Path) -> Path:
             if not ignoring.exists():
                 _write(ignoring, "*\n")
         for file, content in files.items():
-            if locks.get(file, True):
+            if file.is_relative_to(root / "target-results") and _says_more(file, content):
+                complain(f"note: {file} holds an envelope that is not recorded, and was left as it is.")
+            elif locks.get(file, True):
                 _write(file, file_text(file.name, content))
         for file in set(gone) - set(files):
             file.unlink(missing_ok=True)
     except OSError as error:
         raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Name a folder with --workspace.") from None
     return Path(root)
+
+
+def _says_more(file: Path, recorded: dict[str, Any]) -> bool:
+    """A target writes its envelope under the very name that an earlier result is exported to."""
+    try:
+        there = read_json(text_of(file), "file") if file.exists() else {}
+    except BadInput:
+        return True
+    return not (OURS.items() <= there.items() or there.items() <= recorded.items())
 
 
 def _write(file: Path, text: str) -> None:
