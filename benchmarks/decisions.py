@@ -52,7 +52,7 @@ class Ours:
         if kind == "accept":
             if not self.operator.queue("accept"):
                 self.submit()
-            return self.operator.queue("accept")[:pending]
+            return self.operator.queue("accept")[:pending]  # The oldest, so each round has another cycle.
         questions = [
             {"question": f"Which way, at fork {next(self.numbers)}?", "options": ["Left", "Right"], "cycle": str(place)}
             for place in range(pending)
