@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 
-from orchestration.formats.text import folded
+from orchestration.formats.text import search_words
 from orchestration.models import Cycle, Decision, Project, Request
 from orchestration.models.prepared import insert, prepared
 from orchestration.queries import access
@@ -205,7 +205,7 @@ def write(actor: Actor, decided: Sequence[tuple[Request, Decision]]) -> None:
         cursor.executemany(
             "UPDATE orchestration_request SET state = 'decided', decided_with = %s, last_outcome = %s,"
             " search = search || %s WHERE id = %s",
-            [(d.event, d.outcome, folded("\n".join(["", *d.words()])), r.pk) for r, d in decided],
+            [(d.event, d.outcome, "\n" + search_words("\n".join(d.words())), r.pk) for r, d in decided],
         )
 
 

@@ -2344,6 +2344,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="cycle",
+            index=orchestration.models.searchable.TrigramIndex(fields=["search"], name="words_of_cycles"),
+        ),
+        migrations.AddIndex(
+            model_name="cycle",
             index=models.Index(fields=["project", "branch"], name="orchestrati_project_5b6f49_idx"),
         ),
         migrations.AddIndex(
@@ -2396,6 +2400,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
+            index=orchestration.models.searchable.TrigramIndex(fields=["search"], name="words_of_tasks"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["status", "project", "cycle"], name="orchestrati_status_38307d_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
             index=models.Index(fields=["project", "failure"], name="orchestrati_project_3d0ce2_idx"),
         ),
         migrations.AddConstraint(
@@ -2431,6 +2443,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="request",
             index=models.Index(condition=models.Q(("state", "open")), fields=["id"], name="the_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="request",
+            index=orchestration.models.searchable.TrigramIndex(fields=["search"], name="words_of_requests"),
         ),
         migrations.AddIndex(
             model_name="request",

@@ -8,7 +8,7 @@ from orchestration.rules.brief import Brief
 from orchestration.rules.facts import Change
 
 from .projects import Project, Token
-from .searchable import Searchable, SearchIndex
+from .searchable import Searchable, SearchIndex, TrigramIndex
 
 if TYPE_CHECKING:
     from .reviews import Finding
@@ -73,6 +73,7 @@ class Cycle(models.Model):
             models.Index(fields=["-changed_at"]),
             SearchIndex(fields=["stage", "-changed_at", "key", "search"]),
             SearchIndex(fields=["project", "stage", "-changed_at", "key", "search"]),
+            TrigramIndex(fields=["search"], name="words_of_cycles"),
             models.Index(fields=["project", "branch"]),
             models.Index(fields=["project", "landed"]),
             models.Index(fields=["whole"], condition=models.Q(whole__isnull=False), name="workstreams_of_a_cycle"),

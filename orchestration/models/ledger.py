@@ -6,7 +6,7 @@ from orchestration.rules.chain import digest
 
 from .cycles import Cycle, Revision, Submission
 from .projects import Project
-from .searchable import Searchable, SearchIndex
+from .searchable import Searchable, SearchIndex, TrigramIndex
 
 
 class Dispatch(models.Model):
@@ -79,6 +79,8 @@ class Task(models.Model):
         indexes = [
             models.Index(fields=["-changed_at", "-id"]),
             SearchIndex(fields=["project", "status", "-changed_at", "-id", "search"]),
+            TrigramIndex(fields=["search"], name="words_of_tasks"),
+            models.Index(fields=["status", "project", "cycle"]),
             models.Index(fields=["project", "failure"]),
         ]
 

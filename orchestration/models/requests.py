@@ -11,7 +11,7 @@ from orchestration.rules.kinds import COMMITS, ESCALATION, KINDS, QUESTION, Kind
 from .cycles import Cycle, Revision, Submission
 from .projects import Project, Token
 from .runs import Run
-from .searchable import Searchable, SearchIndex
+from .searchable import Searchable, SearchIndex, TrigramIndex
 
 
 class Request(models.Model):
@@ -58,6 +58,7 @@ class Request(models.Model):
             SearchIndex(fields=["state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
             SearchIndex(fields=["project", "state", "-decided_with", "kind", "last_outcome", "cycle", "search"]),
             models.Index(fields=["id"], condition=models.Q(state="open"), name="the_queue"),
+            TrigramIndex(fields=["search"], name="words_of_requests"),
             models.Index(fields=["cycle", "state"]),
             models.Index(fields=["project", "key"]),
         ]

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.db import models
 
-from orchestration.formats.text import folded
+from orchestration.formats.text import search_words
 
 
 class Searchable(models.TextField):
-    """The row's `words()`, folded whenever it is written. Match it with `contains` and a folded query."""
+    """The row's `words()`, with and without their accents. Match it with `contains` and a folded query."""
 
     def pre_save(self, model_instance: Any, add: bool) -> str:
-        return folded("\n".join(model_instance.words()))
+        return search_words("\n".join(model_instance.words()))
 
 
 class SearchIndex(models.Index):
@@ -21,3 +21,16 @@ class SearchIndex(models.Index):
     def create_sql(self, model: Any, schema_editor: Any, using: str = "", **kwargs: Any) -> Any:
         fields = self.fields if schema_editor.connection.vendor == "sqlite" else self.fields[:-1]
         return models.Index(fields=fields, name=self.name).create_sql(model, schema_editor, using, **kwargs)
+
+
+class TrigramIndex(models.Index):
+    """How PostgreSQL finds a rare word in a `Searchable`. SQLite has `SearchIndex` for that."""
+
+    def create_sql(self, model: Any, schema_editor: Any, using: str = "", **kwargs: Any) -> Any:
+        if schema_editor.connection.vendor != "postgresql":
+            return "SELECT 1"
+        index = f"CREATE INDEX {self.name} ON {model._meta.db_table} USING gin ({self.fields[0]} gin_trgm_ops)"
+        return f"CREATE EXTENSION IF NOT EXISTS pg_trgm; {index}"
+
+    def remove_sql(self, model: Any, schema_editor: Any, **kwargs: Any) -> Any:
+        return f"DROP INDEX IF EXISTS {self.name}"

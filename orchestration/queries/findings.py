@@ -4,14 +4,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from orchestration.formats import prompts
 from orchestration.formats.text import path_text
 from orchestration.git import compare
 from orchestration.git.lines import hunks
 from orchestration.git.store import Store
 from orchestration.models import Cycle, Finding
+from orchestration.models.cycles import family_of
+from orchestration.models.prepared import prepared
 from orchestration.rules.change import SUBMODULE
 from orchestration.rules.findings import Hunk, follow, location
 from orchestration.rules.roles import Actor
@@ -19,6 +19,8 @@ from orchestration.rules.verdict import Verdict
 
 from .screens import failures
 from .workstreams import answers_for
+
+findings_on = prepared(lambda cycle: Finding.objects.filter(cycle__in=family_of(cycle)))
 
 
 class Placed(NamedTuple):
@@ -36,8 +38,10 @@ class Placed(NamedTuple):
 
 def placed(cycle: Cycle, actor: Actor | None = None) -> list[Placed]:
     """Those that were sent, and the actor's own drafts."""
-    visible = ~Q(state=Finding.State.DRAFT) | Q(by=actor.name if actor else "")
-    return [_place(cycle, finding) for finding in cycle.all_findings().filter(visible)]
+    own = actor.name if actor else None
+    return [
+        _place(cycle, each) for each in findings_on(cycle.pk) if each.state != Finding.State.DRAFT or each.by == own
+    ]
 
 
 def for_writer(cycle: Cycle) -> list[Placed]:

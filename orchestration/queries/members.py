@@ -1,11 +1,13 @@
 """The people of a project, and their roles."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import F, QuerySet
 
 from orchestration.models import Project
+from orchestration.models.prepared import prepared
 from orchestration.rules.approvals import Rule
 from orchestration.rules.errors import NotFound
 from orchestration.rules.words import one_line
@@ -22,14 +24,20 @@ def named(username: str) -> User:
     raise NotFound(f"Nobody here is called {one_line(username)!r}. An administrator invites people under Settings.")
 
 
+def _with_roles(users: QuerySet[User]) -> QuerySet[Any]:
+    return users.annotate(project=F("memberships__project"), held=F("memberships__roles"))
+
+
+_everyone = prepared(lambda: _with_roles(people()))
+
+
 class Roster:
     """Who is in which project, from one query."""
 
     def __init__(self, users: QuerySet[User] | None = None):
         self._roles: dict[User, dict[int | None, list[str]]] = defaultdict(dict)
         self._deciders: dict[tuple[int, str], list[User]] = {}  # A page asks for each of its cards.
-        users = people() if users is None else users
-        for user in users.annotate(project=F("memberships__project"), held=F("memberships__roles")):
+        for user in _everyone() if users is None else _with_roles(users):
             self._roles[user][user.project] = user.held
 
     def roles_in(self, project: int) -> dict[User, list[str]]:

@@ -14,6 +14,9 @@ from orchestration.rules import kinds
 
 MOST_WORDS = 20
 
+# Asked first, since PostgreSQL uses no index for an `or` with a subquery.
+_cycles_called = prepared(lambda key: Cycle.objects.filter(key=key).values_list("pk", flat=True))
+
 
 def search(
     found: QuerySet[Request], words: str = "", project: str = "", kind: str = "", cycle: str = "", assigned: str = ""
@@ -24,7 +27,7 @@ def search(
     if assigned:
         found = found.filter(assigned_to=None) if assigned == "-" else found.filter(assigned_to__username=assigned)
     for word in words.split()[:MOST_WORDS]:
-        found = found.filter(Q(search__contains=folded(word)) | Q(cycle__in=Cycle.objects.filter(key=word)))
+        found = found.filter(Q(search__contains=folded(word)) | Q(cycle__in=_cycles_called(word)))
     return found
 
 

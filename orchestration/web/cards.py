@@ -1,21 +1,21 @@
 """A request as a card: what its kind shows, and what was typed into it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, prefetch_related_objects
 from django.http import QueryDict
 from django.utils import timezone
 
-from orchestration.models import Decision, Message, Plea, Request, Stray
+from orchestration.models import Asker, Decision, Message, Plea, Project, Request, Stray
+from orchestration.models.prepared import prepared
 from orchestration.queries import access, reviews
 from orchestration.queries.cycles import command_warnings, current_checks, warnings
-from orchestration.queries.findings import placed
+from orchestration.queries.findings import findings_on, placed
 from orchestration.queries.gate import verdict_for
 from orchestration.queries.inbox import flags
-from orchestration.queries.requests import with_people
 from orchestration.rules import kinds
 from orchestration.rules.brief import differences
 from orchestration.rules.findings import BLOCKING
@@ -42,7 +42,7 @@ class Card:
 
     @property
     def times(self) -> int:
-        return sum(self.request.askings().values())
+        return sum(self.request.askings().values()) if getattr(self.request, "repeated", True) else 1
 
     @property
     def snoozed(self) -> bool:
@@ -54,8 +54,9 @@ class Card:
         asked = self.request
         if asked.kind != kinds.ACCEPT or not (asked.cycle and asked.revision and asked.inspection):
             return False
-        change = asked.inspection.change
-        return not (asked.cycle.whole_id or asked.revision.brief.base or (change and change.own_commits is not None))
+        # Read unparsed, since every folded card asks.
+        on_target = (asked.inspection.result or {}).get("own_commits") is not None
+        return not (asked.cycle.whole_id or asked.revision.content["base"] or on_target)
 
     @property
     def outcomes(self) -> list[tuple[str, str]]:
@@ -63,10 +64,24 @@ class Card:
         return [first, *([("land", "Accept and land")] if self.lands else []), *rest]
 
 
-def for_cards(requests: QuerySet[Request]) -> QuerySet[Request]:
-    """With all that a folded card or a light one shows."""
-    related = ("project", "cycle__project", "cycle__whole", "cycle__current_revision", "revision", "inspection")
-    return with_people(requests).select_related(*related)
+@prepared
+def _rows(numbers: list[int]) -> QuerySet[Any]:
+    related = ("cycle__whole", "revision", "inspection", "assigned_to", "first_approval__user")
+    found = Request.objects.filter(pk__in=numbers).select_related(*related).order_by("id")
+    return found.annotate(repeated=Exists(Asker.objects.filter(request=OuterRef("pk"))))
+
+
+def for_cards(numbers: list[int], projects: Iterable[Project]) -> list[Request]:
+    """With all that a folded card or a light one shows. A join would read their project once for each."""
+    by_id, rows = {project.pk: project for project in projects}, _rows(numbers)
+    rows = [row for row in rows if row.project_id in by_id]  # Another may have been added meanwhile.
+    for row in rows:
+        row.project = by_id[row.project_id]
+        if row.cycle:
+            row.cycle.project = row.project
+    prefetch_related_objects([row for row in rows if row.repeated], "askers")
+    prefetch_related_objects([row.cycle for row in rows if row.kind in LIGHT], "current_revision")
+    return rows
 
 
 def card(request: Request, typed: QueryDict | None = None, error: str = "", *, unfolded: bool = True) -> Card:
@@ -86,7 +101,7 @@ def card(request: Request, typed: QueryDict | None = None, error: str = "", *, u
 
 
 def _strays(request: Request) -> dict[str, Any]:
-    return {"strays": Stray.objects.filter(pk__in=request.strays)}
+    return {"strays": Stray.objects.filter(pk__in=request.strays) if request.strays else []}
 
 
 def _escalation(request: Request) -> dict[str, Any]:
@@ -132,7 +147,7 @@ def _accept(request: Request) -> dict[str, Any]:
             each for each in placed(cycle) if each.finding.severity in BLOCKING or each.finding.state == "open"
         ],
         "screens": on_card(cycle),
-        "drafts": cycle.all_findings().filter(state="draft").exclude(text="").count(),
+        "drafts": sum(each.state == "draft" and bool(each.text) for each in findings_on(cycle.pk)),
         "pointers": [v for v in cycle.change.axes if v.outcome == "judgement" and v.findings] if cycle.change else [],
         **_strays(request),
         "brief": request.revision.brief,
@@ -141,7 +156,7 @@ def _accept(request: Request) -> dict[str, Any]:
         "requirements": [
             r for r in verdict.requirements if r.key != "accept" and not (r.awaits and r.status != "fail")
         ],
-        "pleas": Plea.objects.filter(pk__in=request.pleas),
+        "pleas": Plea.objects.filter(pk__in=request.pleas) if request.pleas else [],
         "warnings": warnings(cycle, checks),
         "isolation": {run.isolation for run in checks} - {""},
     }

@@ -18,7 +18,7 @@ from orchestration.actions import (
     target,
     waivers,
 )
-from orchestration.models import Cycle, Dispatch, Event, Request, Run
+from orchestration.models import Cycle, Dispatch, Event, Run
 from orchestration.queries import access
 from orchestration.queries.cycles import (
     current_checks,
@@ -29,7 +29,7 @@ from orchestration.queries.cycles import (
     warnings,
 )
 from orchestration.queries.desk import news
-from orchestration.queries.gate import claimed_exit, moved_to, standing_decisions, verdict_for
+from orchestration.queries.gate import claimed_exit, moved_to, open_requests, standing_decisions, verdict_for
 from orchestration.queries.waivers import waiver_subject
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules.brief import Draft, differences
@@ -81,7 +81,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     except GitFailed as error:
         verdict = verdict_for(cycle, unreadable=error.message)
     checks = current_checks(cycle)
-    waiting = for_cards(cycle.requests.filter(state=Request.State.OPEN))
+    waiting = for_cards([asked.pk for asked in open_requests([cycle.pk])], [cycle.project])
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
     may_waive = not cycle.halt and not approvals.barred(request.actor, cycle.project, WAIVER)
     agents = runner.strip(request, cycle)
@@ -97,7 +97,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
             for r in verdict.requirements
             if r.reason != "needs a submission"
         ],
-        "cards": [card(asked) for asked in waiting.order_by("id")],
+        "cards": [card(asked) for asked in waiting],
         "checks": checks,
         "warnings": warnings(cycle, checks),
         "strays": [] if cycle.landed or verdict.ask or not cycle.submission else strays_beside(cycle),

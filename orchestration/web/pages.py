@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
 from orchestration.queries import access, disk, health, history, members, navigation
-from orchestration.queries.paging import window
+from orchestration.queries.paging import Shown, window
 from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
@@ -92,7 +92,7 @@ def paged(request: HttpRequest, rows: QuerySet[Any] | list[Any], size: int = PAG
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
-def long_paged(request: HttpRequest, found: QuerySet[Any], shown: QuerySet[Any], size: int = PAGE_SIZE) -> Page[Any]:
+def long_paged(request: HttpRequest, found: QuerySet[Any], shown: Shown, size: int = PAGE_SIZE) -> Page[Any]:
     """The same for a list that grows with the history. `window` says what the two are."""
     place = number(request.GET.get("page")) or 1
     rows, total = window(found, shown, (place - 1) * size, size)

@@ -1,6 +1,7 @@
 """The queue: everything that waits for a person, and what has been decided."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -50,7 +51,9 @@ def shown(
     if not context["projects"]:
         return render(request, "queue/welcome.html")
     found = requests.waiting(_matching(request), snoozed=context["tab"] == "snoozed")
-    rows = long_paged(request, requests.in_rounds(found), for_cards(Request.objects.all()), CARDS_A_PAGE)
+    rows = long_paged(
+        request, requests.in_rounds(found), partial(for_cards, projects=context["projects"]), CARDS_A_PAGE
+    )
     cycles = access.cycles(request.actor).select_related(None).select_related("project")
     cycles = cycles.filter(stage__in=OPEN).exclude(stage="held").exclude(stage="planning", whole__isnull=False)
     needs_you = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
@@ -60,7 +63,7 @@ def shown(
             card(row, typed, errors.get(row.pk, ""), unfolded=place < OPEN_CARDS) for place, row in enumerate(rows)
         ],
         "unready": [each for each in context["projects"] if each.state != Project.State.READY or each.problem],
-        "stuck": cycles.filter(needs_you).order_by("-blocked", "-changed_at")[:10],
+        "stuck": cycles.filter(needs_you).defer("project__conventions_data").order_by("-blocked", "-changed_at")[:10],
         "under_way": cycles.exclude(needs_you).exclude(stage="review").count,
         "lost_notes": _lost_notes(request, typed, errors, {row.key for row in rows}) if typed else [],
         "report": report,
