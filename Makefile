@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench drill screenshots operations
+.PHONY: run test lint bench drill screenshots reference
 
 run: .venv/synced
 	@exec $(BIN)/cyclegate serve $(if $(PORT),--port $(PORT))
@@ -29,9 +29,10 @@ drill: .venv/synced
 screenshots: .venv/synced
 	$(BIN)/python -m tests.screenshots $(ARGS)
 
-# The CLI reads this description of the REST API. A test fails when it is out of date.
-operations: .venv/synced
+# Writes the CLI's description of the REST API, and the manual's reference pages. A test fails when they are stale.
+reference: .venv/synced
 	$(BIN)/python manage.py operations > orchestration/client/operations.json
+	$(BIN)/python -m tests.reference
 
 .venv/synced: pyproject.toml uv.lock | .tools/bin/uv
 	.tools/bin/uv sync --frozen --quiet --python .tools/bin/python

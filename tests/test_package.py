@@ -17,6 +17,7 @@ from orchestration.api.routes import description
 from orchestration.rules.limits import LIMITS
 from orchestration.web.reading import MANUAL
 
+from . import reference
 from .support.repos import Repository
 
 pytestmark = pytest.mark.any_storage
@@ -30,7 +31,12 @@ def run(*command):
 
 
 def test_the_clis_description_of_the_api_is_up_to_date():
-    assert (ROOT / "orchestration/client/operations.json").read_text() == description(), "Run `make operations`."
+    assert (ROOT / "orchestration/client/operations.json").read_text() == description(), "Run `make reference`."
+
+
+def test_the_reference_pages_are_up_to_date():
+    stale = [file.name for file, text in reference.pages() if file.read_text(encoding="utf-8") != text]
+    assert stale == [], "Run `make reference`."
 
 
 def test_no_two_shapes_of_the_api_share_a_name():
@@ -79,17 +85,26 @@ def test_an_installed_copy_serves_its_pages_outside_the_checkout(new_server, tmp
     assert str(home) in server.part("web").cmdline()[0]
 
 
-def test_the_manual_names_every_limit_and_every_page_and_its_links_lead_somewhere():
-    pages = {file.name: file.read_text() for file in (ROOT / "docs").glob("*.md")}
-    assert [name for name in LIMITS if f"`{name.upper()}`" not in pages["configuration.md"]] == []
-    assert {f"{topic}.md" for topic in MANUAL} == set(pages)
-    assert set(re.findall(r"docs/([\w-]+\.md)", (ROOT / "README.md").read_text())) == set(pages)
-    places = set(pages) | {
-        f"{name}#{slugify(heading, '-')}"
-        for name, text in pages.items()
-        for heading in re.findall(r"(?m)^#+ (.*)", text)
+def test_the_manual_names_every_limit_and_the_readme_lists_every_page():
+    configuration = (ROOT / "docs/configuration.md").read_text()
+    assert [name for name in LIMITS if f"`{name.upper()}`" not in configuration] == []
+    listed = set(re.findall(r"docs/([\w-]+)\.md", (ROOT / "README.md").read_text()))
+    assert set(MANUAL) == listed == {file.stem for file in (ROOT / "docs").glob("*.md")}
+
+
+def test_every_link_within_the_docs_and_into_them_leads_somewhere():
+    files = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
+    texts = {file: re.sub(r"(?ms)^```.*?^```", "", file.read_text()) for file in files}
+    places = {
+        file: [slugify(heading, "-") for heading in re.findall(r"(?m)^#+ (.*)", text)] for file, text in texts.items()
     }
-    links = {
-        (name, link) for name, text in pages.items() for link in re.findall(r"\]\(([\w-]*(?:\.md)?(?:#.*?)?)\)", text)
-    }
-    assert {(name, link) for name, link in links if (name + link if link[0] == "#" else link) not in places} == set()
+    links = [
+        (file.parent / path if path else file, place)
+        for file, text in texts.items()
+        for path, place in re.findall(r"\]\(([^:)#]*)(?:#([^)]*))?\)", text)
+    ]
+    for template in (ROOT / "templates").rglob("*.html"):
+        named = re.findall(r"'manual_page' '(.*?)' %}(?:#([\w-]+))?", template.read_text())
+        links += [(ROOT / "docs" / name, place) for name, place in named]
+    assert len(links) > 100
+    assert [(file, place) for file, place in links if not file.exists() or (place and place not in places[file])] == []

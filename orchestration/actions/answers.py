@@ -12,16 +12,16 @@ from orchestration.rules.strict import Strict
 
 class Answer(Strict):
     request: int = Field(ge=0, lt=2**63)
-    subject: str
+    subject: str = Field(description="As the request gave it. The row is refused if the work has changed since.")
     outcome: Literal["approve", "reject", "revise"]
     option: str | None = None
     note: str | None = Field(None, description="For a rejection: why.")
     instead: str | None = Field(None, description="For a rejection: what to do instead.")
     detail: dict[str, str] = Field({}, description="What this kind of request asks for besides.")
-    grants: list[int] = []  # the exceptions that are granted with an acceptance
-    confirms: list[str] = []  # the axes that an operator who also reviews has checked against the diff
-    settles: dict[int, str] = {}  # checklist items that hold, each with a reference
-    land: bool = False
+    grants: list[int] = Field([], description="To accept: each of the request's `exceptions`.")
+    confirms: list[str] = Field([], description="To accept without a review: the axes that need judgement.")
+    settles: dict[int, str] = Field({}, description="To accept: a reference for each open checklist item, by number.")
+    land: bool = Field(False, description="Land it once it is accepted.")
 
 
 @dataclass

@@ -84,7 +84,7 @@ def check_hook(request: Call, data: HookIn) -> Any:
 
 @router.post("/projects/{slug}/codes", response=dict[str, str])
 def make_code(request: Call, slug: str) -> Any:
-    """Make the one-time code that `cyclegate init` takes. Only a person can."""
+    """Make the one-time `code` that `cyclegate init` takes. Only a person can."""
     return {"code": connect_codes.make(request.auth, access.project(request.auth, slug))}
 
 

@@ -71,7 +71,7 @@ def add_webhook(request: Call, data: WebhookIn) -> Any:
 
 @router.delete("/webhooks/{id}", response=dict[str, bool])
 def remove_webhook(request: Call, id: Number) -> Any:
-    """Stop calling it, and forget its address and secret."""
+    """Remove a webhook, and forget its address and secret."""
     notifications.remove_webhook(request.auth, id)
     return {"ok": True}
 

@@ -118,7 +118,7 @@ def open_demand(request: Call, data: DemandIn, project: str = "") -> Any:
 
 @router.get("/cycles/{id}/demand", response=Document)
 def get_demand(request: Call, id: str, project: str = "") -> Any:
-    """Its tasks, results, groups, deliveries, leases and refused envelopes."""
+    """A demand's tasks, results, groups, deliveries, leases and refused envelopes."""
     return queries.account(_demand(request, id, project))
 
 
@@ -245,6 +245,6 @@ def list_recorded_demands(request: Call, limit: PageSize = 100, offset: Number =
 
 @router.get("/recorded-demands/{id}", response=Document)
 def get_recorded_demand(request: Call, id: Number) -> Any:
-    """What one of them says."""
+    """What an imported state root says."""
     row = queries.recorded_demand(request.auth, id)
     return row.account | _recorded(row)

@@ -51,25 +51,25 @@ def list_people(request: Call) -> Any:
 
 @router.patch("/people/{id}", response=dict[str, bool])
 def change_person(request: Call, id: Number, data: AccountIn) -> Any:
-    """Deactivating someone also ends their sessions, and revokes the tokens that they made."""
+    """Change an account. Deactivating it also ends its sessions, and revokes the tokens that it made."""
     people.change(request.auth, id, active=data.active, admin=data.admin)
     return {"ok": True}
 
 
 @router.get("/invitations", response=Items[InvitationOut])
 def list_invitations(request: Call) -> Any:
-    """Those that can still be accepted."""
+    """The invitations that can still be accepted."""
     return all_of(invitations(request.auth))
 
 
 @router.post("/invitations", response=dict[str, str])
 def invite(request: Call, data: InvitationIn) -> Any:
-    """The link is mailed, and given here this once."""
+    """Invite someone. The `link` is mailed, and given here this once."""
     return {"link": people.invite(request.auth, data.email, data.admin, data.roles)}
 
 
 @router.delete("/invitations/{id}", response=dict[str, bool])
 def cancel_invitation(request: Call, id: Number) -> Any:
-    """Its link stops working."""
+    """Cancel an invitation. Its link stops working."""
     people.cancel_invitation(request.auth, id)
     return {"ok": True}

@@ -106,20 +106,20 @@ def change_conventions(request: Call, slug: str, data: ConventionsIn) -> Any:
 
 @router.post("/projects/{slug}/tokens", response=dict[str, str])
 def create_token(request: Call, slug: str, data: TokenIn) -> Any:
-    """Make an agent's token. It is shown this once."""
+    """Make an agent's token. It is given this once, as `token`."""
     project = access.project(request.auth, slug)
     return {"token": accounts.create_token(request.auth, project, data.name, data.roles, data.days)}
 
 
 @router.get("/projects/{slug}/tokens", response=Items[TokenOut])
 def list_tokens(request: Call, slug: str) -> Any:
-    """Those that people made and have not revoked, the expired ones too. Only an operator sees the others'."""
+    """The tokens that people made and have not revoked, expired ones too. Only an operator sees the others'."""
     return all_of(access.tokens(request.auth, access.project(request.auth, slug)).values())
 
 
 @router.delete("/projects/{slug}/tokens/{id}", response=dict[str, bool])
 def revoke_token(request: Call, slug: str, id: Number) -> Any:
-    """It stops working at once."""
+    """Revoke a token. It stops working at once."""
     accounts.revoke_token(request.auth, access.project(request.auth, slug), id)
     return {"ok": True}
 
@@ -133,7 +133,7 @@ def turn_github_on(request: Call, slug: str, data: GitHubIn) -> Any:
 
 @router.delete("/projects/{slug}/github", response=ProjectOut)
 def turn_github_off(request: Call, slug: str) -> Any:
-    """Stop that, and forget the token."""
+    """Turn GitHub off, and forget its token."""
     github.turn_off(request.auth, access.project(request.auth, slug))
     return _out(request, access.project(request.auth, slug))
 
@@ -150,6 +150,6 @@ def list_bypassing_commits(request: Call, slug: str) -> Any:
 
 @router.post("/projects/{slug}/commits", response=dict[str, bool])
 def acknowledge_commits(request: Call, slug: str, data: StraysIn) -> Any:
-    """Acknowledge such commits as a person's own."""
+    """Acknowledge commits that bypassed the gate as a person's own."""
     target.acknowledge(request.auth, access.project(request.auth, slug), data.ids)
     return {"ok": True}

@@ -35,7 +35,7 @@ class DecisionsIn(Strict):
 
 
 class SnoozeIn(Strict):
-    until: AwareDatetime | None = Field(description="null brings it back now.")
+    until: AwareDatetime | None = Field(description="Up to 90 days ahead. Null brings it back now.")
 
 
 class AssignIn(Strict):
@@ -89,7 +89,7 @@ def list_requests(
     limit: PageSize = 1_000,
     offset: Number = 0,
 ) -> Any:
-    """Requests, oldest first. The open ones are the queue. `q` searches them and their answers."""
+    """Requests, oldest first. `q` searches them and their answers. `assigned` is a username, or `-` for nobody."""
     if kind and kind not in KINDS:
         raise BadInput(f"{one_line(kind)!r} is not a kind of request. These are: {', '.join(KINDS)}.", field="kind")
     found = search(access.requests(request.auth), q, project, kind, cycle, assigned)

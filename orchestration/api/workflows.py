@@ -197,7 +197,7 @@ def append_phase(request: Call, data: PhaseIn, project: str = "") -> Any:
 
 @router.post("/workflows/answers", response=WorkflowOut)
 def append_answers(request: Call, data: PathIn, project: str = "") -> Any:
-    """Append the record's `answer`."""
+    """Append the phase that holds the answers, which is the record's `answer`."""
     workflow = access.workflow(request.auth, layout.record_path(data.path), project)
     return _whole(workflows.append_answers(request.auth, workflow))
 

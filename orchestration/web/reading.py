@@ -13,36 +13,14 @@ from orchestration.rules.errors import NotFound
 from .pages import Visit, page
 
 MANUAL = (
-    "cycles",
-    "queue",
-    "agents",
-    "diffs",
-    "contracts",
-    "drift",
-    "reviews",
-    "screens",
-    "workstreams",
-    "delivery",
-    "runner",
-    "packages",
-    "insights",
-    "projects",
-    "landing",
-    "records",
-    "workflows",
-    "notifications",
-    "inbox",
-    "people",
-    "cli",
-    "api",
-    "configuration",
-    "deployment",
-    "data",
-    "operations",
-    "trust",
-    "architecture",
-    "performance",
-    "scaling",
+    *("concepts",),  # Start
+    *("projects", "agents", "cycles", "queue", "diffs", "landing", "notifications"),  # Daily work
+    *("contracts", "drift", "reviews", "anchors", "screens"),  # More proof
+    *("workstreams", "runner", "insights"),  # More agents
+    *("delivery", "records", "workflows", "packages", "inbox"),  # Protocols
+    *("trust", "configuration", "deployment", "people", "data", "operations"),  # Running it
+    *("cli", "api", "mcp"),  # Reference
+    *("architecture", "performance", "scaling"),  # Inside
 )
 
 
