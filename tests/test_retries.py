@@ -9,7 +9,8 @@ from django.test import Client
 
 from orchestration.actions import briefs
 from orchestration.api import cycles, replay
-from orchestration.client.api import Api, Interrupted
+from orchestration.client.api import Api
+from orchestration.client.transport import Interrupted
 from orchestration.models import Cycle, Decision, Replay, Submission, Token
 
 from .support.stories import WORK, first_time

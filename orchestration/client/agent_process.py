@@ -19,7 +19,8 @@ from orchestration.rules.limits import limit, setting_name
 from orchestration.rules.runner import LONGEST_LINE, MOST_LINES
 from orchestration.rules.words import duration
 
-from .api import Api, Unreachable
+from .api import Api
+from .transport import Unreachable
 
 KEEPER = str(Path(__file__).with_name("keeper.py"))
 TICK = 0.05

@@ -1,6 +1,5 @@
 """Calling the server, by the operation names that its router declares."""
 
-import http.client
 import json
 import os
 import re
@@ -12,25 +11,18 @@ from functools import cache
 from typing import IO, Any, Self, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
-from orchestration.rules.errors import BadInput, Problem
+from orchestration.rules.errors import BadInput
 
 from .connections import DEFAULT_URL, credentials, token_variable
 from .session import CURRENT
+from .transport import Answer, Interrupted, Unreachable, parsed, request
 
 ANSWER_SECONDS = 1_900  # A little more than the server gives one git command.
 PAUSES = (0.05, 0.25, 1, 2, 4, 8)  # between the tries of a call whose answer was lost
 LONGEST_PAUSE = 60  # A token's requests are counted by the minute.
 NEVER = float("inf")
 Result = TypeVar("Result")
-Answer = tuple[int, bytes]
-
-
-class Unreachable(Problem):
-    code = "no_server"
-
-
-class Interrupted(Unreachable):
-    """The server was there, so the call may have had its effect."""
+Document = dict[str, Any]
 
 
 @cache
@@ -48,11 +40,11 @@ class Api:
     def __init__(self, url: str, token: str):
         self.url, self.token = url.rstrip("/"), token.strip()
         try:
-            self.address = urlsplit(self.url)
-            valid = self.address.scheme in ("http", "https") and self.address.hostname and self.address.port != 0
+            address = urlsplit(self.url)
+            valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
         except ValueError:
             valid = False
-        if not valid or not self.url.isascii() or " " in self.url:
+        if not valid or not re.fullmatch(r"[!-~]+", self.url):
             raise BadInput(f"{url!r} is not the address of a server. Write it as {DEFAULT_URL}.")
         if not self.token.isascii() or not self.token.isprintable():
             raise BadInput("That is not a token. Copy it again from the project's page.")
@@ -77,12 +69,16 @@ class Api:
         )
 
     def call(self, name: str, /, upload: IO[bytes] | None = None, **arguments: Any) -> Any:
-        return self._answer(*self.exchange(name, upload, **arguments))
+        return parsed(self.url, *self.exchange(name, upload, **arguments))
+
+    def project(self) -> Document:
+        """The one that the token belongs to."""
+        return dict(self.call("list_projects")["items"][0])
 
     def download(self, name: str, /, **arguments: Any) -> bytes:
         """For an operation that answers with a file."""
         status, content = self.exchange(name, **arguments)
-        return content if status == 200 else self._answer(status, content)
+        return content if status == 200 else parsed(self.url, status, content)
 
     def exchange(self, name: str, /, upload: IO[bytes] | None = None, **arguments: Any) -> Answer:
         operation = operations()[name]
@@ -137,7 +133,7 @@ class Api:
                 print(f"This token is past its limit of requests. Waiting {pause} s.", file=sys.stderr)
             self.pause(pause)
         if status in (429, 500, 507) or b'"code": "no_database"' in content:
-            self._answer(status, content)  # It raises, so the key is kept for the next run.
+            parsed(self.url, status, content)  # It raises, so the key is kept for the next run.
         raise Interrupted(
             f"{self.url} has not said what became of this call. Run the same command again: it has no second effect."
         )
@@ -150,29 +146,4 @@ class Api:
         time.sleep(seconds)
 
     def send(self, method: str, path: str, body: Any, headers: dict[str, str], patience: float) -> Answer:
-        kind = http.client.HTTPSConnection if self.address.scheme == "https" else http.client.HTTPConnection
-        connection, failure = kind(self.address.netloc, timeout=patience), Unreachable
-        try:
-            connection.connect()
-            failure = Interrupted
-            connection.request(method, self.address.path + path, body, headers)
-            response = connection.getresponse()
-            return response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise failure(f"No Cyclegate answers at {self.url} ({cause}). Start it with `cyclegate serve`.") from None
-        finally:
-            connection.close()
-
-    def _answer(self, status: int, content: bytes) -> Any:
-        try:
-            data = json.loads(content)
-            if status == 200:
-                return data
-            error = data["error"]
-            passing = status >= 500 or status == 429  # Whoever can wait tries again.
-            problem = (Unreachable if passing else Problem)(error["message"], code=error["code"], data=error)
-        except (ValueError, KeyError, TypeError):
-            raise Unreachable(f"{self.url} answered {status}, and not as Cyclegate does. Check the address.") from None
-        problem.status = status
-        raise problem
+        return request(self.url, method, path, body, headers, patience)

@@ -3,6 +3,8 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 from orchestration.formats.text import visible
@@ -36,15 +38,35 @@ def complain(text: str) -> None:
     write(f"{visible(text)}\n", sys.stderr)
 
 
+def listed(lines: list[str], total: int, narrow: str = "") -> str:
+    """One page of a list, with a word on the rest."""
+    rest = f"... and {total - len(lines):,} more. {narrow}".rstrip()
+    return "\n".join([*lines, rest] if total > len(lines) else lines)
+
+
+@contextmanager
+def reading(name: object = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"Cannot read {name or error.filename}: {error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def writing(name: object = "", advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"Cannot write {name or error.filename}: {error.strerror}. {advice}".rstrip()) from None
+
+
 def read_text(name: str) -> str:
     if isinstance(name, Inline):
         return name.removeprefix("\ufeff")
     if (session := CURRENT.get()) and session.remote:  # The file would be the server's.
         raise BadInput("A tool takes a file's text, and not its name.")
     try:
-        with open(0 if name == "-" else name, encoding="utf-8-sig") as file:
+        with reading(name), open(0 if name == "-" else name, encoding="utf-8-sig") as file:
             return file.read()
-    except OSError as error:
-        raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

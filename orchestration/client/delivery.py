@@ -8,13 +8,13 @@ from orchestration.formats.text import visible_line
 from orchestration.rules.words import short
 
 from .api import Api
-from .briefs import LETTERS
+from .briefs import role_named
 from .console import EXIT_CODES, PASSED, say
-from .cycles import cycle_id
+from .lookup import cycle_id
 
 
 def outcome(args: Namespace) -> int:
-    api, role = Api.connected(), LETTERS.get(args.role.lower(), args.role.lower())
+    api, role = Api.connected(), role_named(args.role)
     said = {"failed": args.failed, "note": args.note, "answered_by": args.answered_by}
     task = api.call("report_outcome", id=cycle_id(api, args), role=role, **said)
     lines = [f"{task['task_id']}: " + ", ".join(dict.fromkeys((task.get("failure", task["status"]), task["status"])))]

@@ -12,10 +12,10 @@ from orchestration.rules.batches import read_batch, refusals
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.limits import require_within
 
-from .api import Api
+from .api import Api, Document
 from .checks import Report, finding, run_check
-from .console import FAILED, PASSED, WAITING, read_text, say
-from .cycles import Document, poll
+from .console import FAILED, PASSED, WAITING, read_text, reading, say, writing
+from .waiting import poll
 
 
 def check(args: Namespace) -> int:
@@ -56,12 +56,10 @@ def propose(args: Namespace) -> int:
 def _upload(api: Api, typed: str) -> tuple[str, str]:
     name, named, file = typed.partition("=")
     name, path = (name, Path(file)) if named else (Path(typed).stem, Path(typed))
-    try:
+    with reading(path):
         require_within("screenshot", path.stat().st_size)
         with path.open("rb") as content:
             return name, api.call("upload_design_picture", upload=content)["pixels"]
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def status(args: Namespace) -> int:
@@ -96,13 +94,11 @@ def export(args: Namespace) -> int:
     design = Api.connected().call("get_design", surface=args.surface)
     usual = Path(".worktrees", design["project"], "registries", f"{design['surface']}.json")
     file = Path(args.output) if args.output else Workspace(".").required().main_folder() / usual
-    try:
+    with writing(file):
         if not args.output and file.exists() and not _is_part_of(file.read_bytes(), design["registry"]):
             raise Refused(f"{file} is not an earlier export of this design. Move it away, or name a file with -o.")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(design["registry"], ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
     say(args, design["registry"], f"wrote {file}")
     return PASSED
 

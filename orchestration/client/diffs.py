@@ -7,7 +7,7 @@ from orchestration.rules.words import some
 
 from .api import Api
 from .console import PASSED, complain, say, write
-from .cycles import cycle_id
+from .lookup import cycle_id
 
 
 def diff(args: Namespace) -> int:

@@ -24,6 +24,7 @@ from orchestration.rules.errors import Problem
 from orchestration.rules.words import count, one_line, some
 
 from .api import Api
+from .branches import known_tip
 from .connections import OWN_TOKEN
 from .console import FAILED, PASSED, say
 from .init import CLIENTS, files_of, present_text, program
@@ -80,9 +81,9 @@ class Doctor:
         return "the worker and the scheduler are up"
 
     def project(self) -> str:
-        project = Api.connected().call("list_projects")["items"][0]
+        project = Api.connected().project()
         target = project["target_branch"]
-        if not any(self.here.commit_id(f"refs/{place}/{target}") for place in ("heads", "remotes/origin")):
+        if not known_tip(self.here, target):
             raise Problem(f"{project['slug']} lands on {target}, and there is no such branch here. Check the token.")
         if not project["conventions"]["checks"]:
             raise Doubt("It has no verification command, so every cycle needs a waiver. Add one to its conventions.")

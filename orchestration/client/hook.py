@@ -6,15 +6,15 @@ exit but 2, and on a time-out. So inside a cycle every failure here becomes exit
 
 import json
 import os
-import socket
 import sys
 from typing import Any
 
 from orchestration.formats.hook_events import denial, edited_paths, is_edit
 from orchestration.git.head import Checkout, checkout_of
-from orchestration.rules.errors import BadInput, Problem
+from orchestration.rules.errors import BadInput
 
 from .connections import credentials, note, read_note
+from .transport import parsed, request
 
 PATIENCE = {True: 12, False: 2}  # for the server's answer, inside a cycle and outside one
 BLOCK = 2
@@ -131,18 +131,16 @@ def _changed(top: str, since: str) -> list[str]:
     """What the working tree has changed since it left that commit, whichever tool changed it."""
     from subprocess import run
 
-    def names(*command: str) -> list[bytes]:
-        git = ["git", "--no-optional-locks", "-C", top, *command]
-        return run(git, capture_output=True, timeout=5).stdout.split(b"\0")[:-1]
+    def names(*command: str) -> list[bytes] | None:
+        ran = run(["git", "--no-optional-locks", "-C", top, *command], capture_output=True, timeout=5)
+        return None if ran.returncode else ran.stdout.split(b"\0")[:-1]
 
     listing = ("--name-only", "--no-renames", "-z")
-    if names("ls-tree", "-z", since):
-        found = names("diff", *listing, "--merge-base", since, "--")
-    else:  # This clone is behind, so its own work is what it has not pushed.
-        found = names("diff", *listing, "HEAD", "--") + names(
-            "log", *listing, "--format=", "HEAD", "--not", "--remotes"
-        )
-    found += names("ls-files", "--others", "--exclude-standard", "-z")
+    found = names("diff", *listing, "--merge-base", since, "--")
+    if found is None:  # This clone is behind, so its own work is what it has not pushed.
+        found = names("diff", *listing, "HEAD", "--") or []
+        found += names("log", *listing, "--format=", "HEAD", "--not", "--remotes") or []
+    found += names("ls-files", "--others", "--exclude-standard", "-z") or []
     return [name.decode(errors="backslashreplace") for name in found[:10_000]]
 
 
@@ -159,26 +157,6 @@ def _may_send_back(event: Event, reason: str) -> bool:
 
 
 def _post(url: str, token: str, body: Event, patience: float) -> Event:
-    """By hand, since importing http.client would take a third of the hook's time."""
-    scheme, _, rest = url.rstrip("/").partition("://")
-    address, slash, prefix = rest.partition("/")
-    host, _, port = address.rpartition(":") if address.rpartition(":")[2].isdigit() else (address, "", "")
-    content = json.dumps(body).encode()
-    head = [f"POST {slash}{prefix}/api/v1/hooks HTTP/1.0", f"Host: {address}", f"Authorization: Bearer {token.strip()}"]
-    head += ["Content-Type: application/json", f"Content-Length: {len(content)}", "", ""]
-    try:
-        # As bytes, or the IDNA tables would be loaded.
-        target: Any = (host.strip("[]").encode(), int(port or (443 if scheme == "https" else 80)))
-        connection = socket.create_connection(target, patience)
-        if scheme == "https":
-            import ssl
-
-            connection = ssl.create_default_context().wrap_socket(connection, server_hostname=host.strip("[]"))
-        with connection, connection.makefile("rb") as reply:
-            connection.sendall("\r\n".join(head).encode() + content)
-            answer = dict(json.loads(reply.read().partition(b"\r\n\r\n")[2]))
-    except (OSError, ValueError, TypeError) as error:
-        raise Problem(f"No Cyclegate answers at {url} ({error}). `cyclegate serve` starts it.") from None
-    if "error" in answer:
-        raise Problem(answer["error"]["message"])
-    return answer
+    headers = {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
+    status, content = request(url.rstrip("/"), "POST", "/api/v1/hooks", json.dumps(body).encode(), headers, patience)
+    return dict(parsed(url, status, content))

@@ -7,10 +7,10 @@ from orchestration.formats.text import visible_line
 from orchestration.rules.errors import BadInput, Problem, Refused
 from orchestration.rules.words import count
 
-from .api import Api
-from .console import FAILED, PASSED, WAITING, complain, read_text, say
-from .cycles import Document, poll
+from .api import Api, Document
+from .console import FAILED, PASSED, WAITING, complain, listed, read_text, say
 from .inbox_files import OUTPUT, StateFiles
+from .waiting import poll
 
 FIELDS = ("verb", "rationale", "reply", "skill", "next_step", "blocker", "until", "to", "context", "ground")
 HOW = f"""next: close it with one verb and a one-sentence rationale, or write {OUTPUT} and run `cyclegate inbox close`
@@ -122,12 +122,7 @@ def _row(message: Document) -> str:
 
 def listing(args: Namespace) -> int:
     found = Api.connected().call("list_messages", mailbox=args.mailbox, state=args.state, limit=1_000)
-    more = found["count"] - len(found["items"])
-    say(
-        args,
-        found,
-        "\n".join([*map(_row, found["items"]), *([f"and {more:,} more"] if more else [])]) or "No messages.",
-    )
+    say(args, found, listed([*map(_row, found["items"])], found["count"]) or "No messages.")
     return PASSED
 
 

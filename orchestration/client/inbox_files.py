@@ -1,27 +1,18 @@
 """The agent's side of its inbox, in the current folder. A hub, which has `threads/`, also keeps threads and logs."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from orchestration.formats import front_matter
-from orchestration.rules.errors import BadInput, Refused
+from orchestration.rules.errors import Refused
 
-from .console import read_text
+from .console import read_text, writing
 
 INPUT, OUTPUT, ASIDE = "state/input.md", "state/output.md", "state/output.unsent.md"
+ELSEWHERE = "Use -C for another folder."
 FOLDERS = {"closed": "archived", "deferred": "deferred", "escalated": "deferred"}
-
-
-@contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Use -C for another folder.") from None
 
 
 def _field(text: str, name: str) -> str:
@@ -62,7 +53,7 @@ class StateFiles:
         ours = self.number()
         if self.path(INPUT).exists() and not ours:
             raise Refused(f"{INPUT} was not written by Cyclegate, so it was left alone. Move it, or use -C.")
-        with _writing():
+        with writing(advice=ELSEWHERE):
             if message is None:
                 self.path(INPUT).unlink(missing_ok=True)
                 return ""
@@ -76,7 +67,7 @@ class StateFiles:
 
     def put_away(self, message: dict[str, Any], output: str, *, used: bool) -> None:
         """`used` says that the close came from `state/output.md`."""
-        with _writing():
+        with writing(advice=ELSEWHERE):
             if self.is_hub and message["state"] in FOLDERS:
                 name, closing = _file_name(message), message["closings"][-1]
                 log = f"{message['number']}-{len(message['closings'])}-{name}"
@@ -96,6 +87,6 @@ class StateFiles:
         ]
 
     def mark_sent(self, file: Path) -> None:
-        with _writing():
+        with writing(advice=ELSEWHERE):
             self.path("threads/mail/sent").mkdir(exist_ok=True)
             self._move(file, f"threads/mail/sent/{file.name}")

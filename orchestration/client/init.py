@@ -17,7 +17,7 @@ from orchestration.rules.errors import BadInput, Refused
 
 from .api import Api
 from .connections import connections_file, credentials, note, read_note, save_connection, saved_connections
-from .console import PASSED, say, write
+from .console import PASSED, say, write, writing
 from .setup import keep_connection
 from .tools.spelling import respelt
 
@@ -137,7 +137,7 @@ def _write(top: Path, due: list[Change], before: dict[str, Any], undo: bool) -> 
         if not undo:
             without_ours = original if change.old == written else change.file.applied(change.old, False)
             before["files"][path] = [without_ours, change.new]
-        try:
+        with writing(path, "Mend that, and run `cyclegate init`."):
             if change.new:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(change.new.encode())
@@ -145,8 +145,6 @@ def _write(top: Path, due: list[Change], before: dict[str, Any], undo: bool) -> 
                 file.unlink()
                 with suppress(OSError):  # It stops at the first folder that holds anything.
                     os.removedirs(file.parent)
-        except OSError as error:
-            raise BadInput(f"Cannot write {path}: {error.strerror}. Mend that, and run `cyclegate init`.") from None
     note(before, "init", str(top))
 
 

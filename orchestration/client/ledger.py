@@ -16,7 +16,7 @@ from orchestration.rules.failures import ACTIONS, DISPATCHED
 from orchestration.rules.words import count, one_line, some
 
 from .api import Api
-from .console import PASSED, complain, say
+from .console import PASSED, complain, reading, say
 
 MOST_WARNINGS = 20
 
@@ -108,11 +108,8 @@ def _path(args: Namespace) -> Path:
 def _sha256(name: str | None) -> str | None:
     if name is None:
         return None
-    try:
-        with open(name, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise BadInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    with reading(name), open(name, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _corrupt(ledger: Ledger) -> list[str]:

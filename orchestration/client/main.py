@@ -14,7 +14,7 @@ def run(arguments: list[str]) -> int:
     from .arguments import parser
     from .console import CANNOT_JUDGE, PASSED
 
-    top = parser()
+    top = parser("".join(arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]))
     args, rest = top.parse_known_args(arguments[:1] if arguments[:1] == ["manage"] else arguments)
     if rest and getattr(args, "handler", "") != "server.manage":
         top.error(f"unknown arguments: {' '.join(rest)}")

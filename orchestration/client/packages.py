@@ -16,7 +16,8 @@ from orchestration.rules.globs import split_patterns
 from . import briefs, state_root
 from .api import Api
 from .console import PASSED, read_text, say
-from .cycles import cycle_id, report
+from .cycles import report
+from .lookup import cycle_id
 from .package_checks import missing_requirements
 
 RECORDED = "This is what the files say. It is recorded, not proven: Cyclegate ran none of it."

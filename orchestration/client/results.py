@@ -18,7 +18,8 @@ from orchestration.rules.words import one_line
 from . import state_root, work
 from .api import Api
 from .console import EXIT_CODES, PASSED, read_text, say
-from .cycles import cycle_id, wait_until
+from .lookup import cycle_id
+from .waiting import wait_until
 
 STEPS = {
     returns.BUILD: "`cyclegate demand return {task} --cycle {cycle}`",

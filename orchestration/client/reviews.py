@@ -7,9 +7,9 @@ from orchestration.formats.text import visible, visible_line
 from orchestration.rules.errors import BadInput
 from orchestration.rules.words import one_line, short
 
-from .api import Api
+from .api import Api, Document
 from .console import FAILED, PASSED, WAITING, say
-from .cycles import Document, cycle_id
+from .lookup import cycle_id
 
 MOST_FINDINGS = 20
 

@@ -25,11 +25,11 @@ from orchestration.rules.runner import ENDINGS
 from orchestration.rules.words import one_line
 
 from .agent_process import AgentProcess, Reporter, Unkeyed, patiently
-from .api import Api, Unreachable
+from .api import Api, Document
 from .connections import JOB, OWN_TOKEN, own_file, token_variable
 from .console import FAILED, PASSED, WAITING, complain, read_text
-from .cycles import Document
 from .runner_jobs import JOBS, Job
+from .transport import Unreachable
 
 POLL_SECONDS = 10
 # What a refusal says when the cycle moved on under an agent that did nothing wrong.

@@ -18,9 +18,8 @@ from orchestration.rules.words import some
 
 from . import screens
 from .agent_process import Reporter
-from .api import Api
-from .briefs import check_out, worktree_for
-from .cycles import Document
+from .api import Api, Document
+from .branches import check_out, known_tip, worktree_for
 from .runs import output
 from .work import call_with_commit
 
@@ -74,7 +73,7 @@ class Writing(Job):
     def _keep_what_was_submitted(self) -> None:
         """A new branch would start at the target, and the repair would take the place of the work."""
         branch, head = self.cycle["branch"], self.cycle["head"]
-        if not head or any(self.repository.commit_id(f"refs/{at}/{branch}") for at in ("heads", "remotes/origin")):
+        if not head or known_tip(self.repository, branch):
             return
         if not self.repository.commit_id(head):
             raise Refused(
@@ -158,7 +157,7 @@ class Triaging(Job):
 
     def prepare(self) -> str:
         message = self.runner_api.call("get_message", number=self.run["message"])
-        target = self.repository.resolve(self.runner_api.call("list_projects")["items"][0]["target_branch"])
+        target = self.repository.resolve(self.runner_api.project()["target_branch"])
         self.directory = worktree_for(self.repository, "_inbox")
         with ONE_AT_A_TIME:
             if not (self.directory / ".git").exists():

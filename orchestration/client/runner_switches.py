@@ -8,9 +8,9 @@ from orchestration.formats.text import visible_line
 from orchestration.rules.errors import NotFound
 from orchestration.rules.runner import ENDINGS
 
-from .api import Api
+from .api import Api, Document
 from .console import PASSED, say
-from .cycles import Document, cycle_id
+from .lookup import cycle_id
 
 
 def _line(run: Document) -> str:

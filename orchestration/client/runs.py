@@ -9,9 +9,10 @@ from orchestration.rules.errors import NotFound, Refused
 from orchestration.rules.tally import described
 from orchestration.rules.words import count, duration, short
 
-from .api import Api
+from .api import Api, Document
 from .console import PASSED, say, write
-from .cycles import Document, cycle_id, report, wait_for_runs
+from .cycles import report, wait_for_runs
+from .lookup import cycle_id
 
 
 def log(args: Namespace) -> int:

@@ -8,9 +8,9 @@ from orchestration.formats.text import visible, visible_line
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import require_within
 
-from .api import Api
-from .console import FAILED, PASSED, WAITING, read_text, say
-from .cycles import Document, cycle_id
+from .api import Api, Document
+from .console import FAILED, PASSED, WAITING, read_text, reading, say, writing
+from .lookup import cycle_id
 
 PICTURES = {"picture": "", "base": "-before", "highlight": "-changes"}
 
@@ -34,15 +34,13 @@ def wanted_pictures(screen: Document, *, everything: bool = False) -> list[str]:
 
 def save(api: Api, sheet: Document, folder: Path, *, everything: bool = False) -> None:
     """Writes the pictures that need a verdict or a repair, and names them in each screen's `files`."""
-    try:
+    with writing(advice="Choose another folder."):
         folder.mkdir(parents=True, exist_ok=True)
         for screen in sheet["items"]:
             for kind in wanted_pictures(screen, everything=everything):
                 file = folder / f"page-{screen['page']}{PICTURES[kind]}.png"
                 file.write_bytes(api.download("get_picture", pixels=screen[kind]))
                 screen.setdefault("files", {})[kind] = str(file)
-    except OSError as error:
-        raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Choose another folder.") from None
 
 
 def judge(args: Namespace) -> int:
@@ -76,11 +74,8 @@ def named_files(names: Iterable[str]) -> dict[str, Path]:
 def send(api: Api, cycle: str, files: dict[str, Path]) -> Document:
     sheet = {}
     for name, file in files.items():
-        try:
-            with file.open("rb") as content:
-                sheet = api.call("upload_screen", upload=content, id=cycle, name=name)
-        except OSError as error:
-            raise BadInput(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+        with reading(file), file.open("rb") as content:
+            sheet = api.call("upload_screen", upload=content, id=cycle, name=name)
     return sheet
 
 

@@ -12,7 +12,7 @@ from orchestration.rules.limits import limit, require_within
 from orchestration.rules.words import some
 
 from .api import Api
-from .console import complain
+from .console import complain, reading, writing
 
 FOLDERS = ("dispatch-packets", "dispatch-groups", "delivery-envelopes", "delivery-runs", "target-results", "locks")
 
@@ -57,10 +57,8 @@ def read(root: Path) -> tuple[dict[str, Any], list[str]]:
         assert home
         files |= {str(file.relative_to(home)): file for file in sorted(home.glob(f"{TRANSPORT}/{folder}/*.json"))}
     require_within("files", len(files))
-    try:
+    with reading():
         return parse_files({name: text_of(file) for name, file in files.items() if file.is_file()}, known_threads(home))
-    except OSError as error:
-        raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
 def _ours(file: Path) -> dict[str, Any] | None:
@@ -80,7 +78,7 @@ def export(api: Api, cycle: str, folder: Path) -> Path:
     locks = {lock: _ours(lock) for lock in folder.glob(f"{TRANSPORT}/locks/*.json")}
     gone = [lock for lock, ours in locks.items() if ours and ours.get("stateRoot") == answer["stateRoot"]]
     gone += filter(_ours, root.glob("target-results/*.json"))  # Any other is a target's, and not recorded yet.
-    try:
+    with writing(advice="Name a folder with --workspace."):
         for ignoring in (root / ".gitignore", folder / TRANSPORT / ".gitignore"):
             if not ignoring.exists():
                 _write(ignoring, "*\n")
@@ -91,8 +89,6 @@ def export(api: Api, cycle: str, folder: Path) -> Path:
                 _write(file, file_text(file.name, content))
         for file in set(gone) - set(files):
             file.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(f"Cannot write {error.filename}: {error.strerror}. Name a folder with --workspace.") from None
     return Path(root)
 
 

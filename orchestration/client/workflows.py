@@ -13,9 +13,10 @@ from orchestration.git.workspace import FOLDER, Workspace
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.words import count
 
-from .api import Api
-from .console import FAILED, PASSED, WAITING, complain, read_text, say
-from .cycles import Document, open_cycle_here, poll
+from .api import Api, Document
+from .console import FAILED, PASSED, WAITING, complain, listed, read_text, say, writing
+from .lookup import open_cycle_here
+from .waiting import poll
 from .workflow_files import File, below_root, find, read_file, summary_line
 
 
@@ -86,9 +87,7 @@ def list_records(args: Namespace) -> int:
     else:
         found = api.call("list_workflows", q=words)
         lines = [summary_line(record) for record in found["items"]]
-    if found["count"] > len(lines):
-        lines.append(f"... and {found['count'] - len(lines):,} more. Narrow it with a word.")
-    say(args, found, "\n".join(lines) or "Nothing matches.")
+    say(args, found, listed(lines, found["count"], "Narrow it with a word.") or "Nothing matches.")
     return PASSED
 
 
@@ -132,14 +131,12 @@ def _write(file: Path, text: str) -> bool:
         raise Refused(f"{file} has text that the server lacks, so it was left alone. Send it: `cyclegate record push`.")
     if not (new := text[len(had) if text.startswith(had) else len(had.rstrip()) :]).strip():
         return False
-    try:
+    with writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open(
             "a", encoding="utf-8", newline=next((end for end in ("\r\n", "\n", "\r") if end in old), "\n")
         ) as stream:
             stream.write(new)
-    except OSError as error:
-        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
     return True
 
 

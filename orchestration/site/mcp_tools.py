@@ -12,8 +12,9 @@ from django.conf import settings
 from greenlet import getcurrent, greenlet
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from orchestration.client.api import Answer, Api
+from orchestration.client.api import Api
 from orchestration.client.mcp import server
+from orchestration.client.transport import Answer
 from orchestration.rules.errors import Refused
 from orchestration.rules.limits import limit
 

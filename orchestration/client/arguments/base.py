@@ -34,6 +34,12 @@ def everywhere(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
 
 
+def family(group: Any, name: str, summary: str) -> Any:
+    """A command that only holds further ones."""
+    everywhere(parser := group.add_parser(name, help=summary, description=summary))
+    return parser.add_subparsers(required=True, metavar="COMMAND")
+
+
 def command(group: Any, name: str, handler: str, summary: str, *, cycle: bool = False, waits: bool = False) -> Parser:
     parser: Parser = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
     parser.set_defaults(handler=handler)

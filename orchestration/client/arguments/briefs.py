@@ -48,7 +48,9 @@ def opening_options(opening: Parser) -> None:
 
 
 def brief_commands(group: Any) -> None:
-    opening = command(group, "open", "briefs.open_cycle", "Open a cycle.")
+    opening = command(
+        group, "open", "briefs.open_cycle", "Pin a piece of work: its title, and the files that it may change."
+    )
     opening.add_argument("title", nargs="?", metavar="TITLE")
     opening_options(opening)
     add = command(group, "adopt", "records.adopt", "Put an open cycle from .cdd/ under the gate.").add_argument
@@ -56,7 +58,7 @@ def brief_commands(group: Any) -> None:
     add("--title", help="default: the recorded one")
     add("--boundary", action="append", metavar="GLOBS", help="the files that may change (default: any)")
     add("--forbid", action="append", metavar="GLOBS", help="files that may not, even inside the boundary")
-    command(group, "switch", "briefs.switch", "Make a cycle's branch, and switch to it.", cycle=True).add_argument(
+    command(group, "switch", "branches.switch", "Make a cycle's branch, and switch to it.", cycle=True).add_argument(
         "--worktree", nargs="?", const="", metavar="DIR", help="in a checkout of its own"
     )
     revising = command(
@@ -136,4 +138,4 @@ def contract_commands(group: Any) -> None:
     add("--fixed", type=numbers, default=[], metavar="N,N")
     add("--decline", action="append", default=[], nargs=2, metavar=("N", "WHY"))
     add("--reopen", action="append", default=[], nargs=2, metavar=("N", "WHY"), help="for a reviewer")
-    command(group, "export", "desk.export", "Write a cycle's records under .cdd/ in this checkout.", cycle=True)
+    command(group, "export", "records.export", "Write a cycle's records under .cdd/ in this checkout.", cycle=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from orchestration.rules.failures import STATUSES
 
-from .base import command, everywhere
+from .base import command, family
 
 
 def delivery_commands(group: Any) -> None:
@@ -19,9 +19,7 @@ def delivery_commands(group: Any) -> None:
 
 
 def ledger_commands(group: Any) -> None:
-    ledger = group.add_parser("ledger", help="See what is not verified yet, or write the ledger's file.")
-    everywhere(ledger)
-    commands = ledger.add_subparsers(required=True, metavar="COMMAND")
+    commands = family(group, "ledger", "See what is not verified yet, or write the ledger's file.")
 
     def subcommand(name: str, summary: str) -> Any:
         add = command(commands, name, f"ledger.{name}", summary).add_argument

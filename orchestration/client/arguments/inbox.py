@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from .base import command, everywhere
+from .base import command, family
 
 
 def inbox_commands(group: Any) -> None:
-    inbox = group.add_parser("inbox", help="Triage messages from peers, one at a time.")
-    everywhere(inbox)
-    commands = inbox.add_subparsers(required=True, metavar="COMMAND")
+    commands = family(group, "inbox", "Triage messages from peers, one at a time.")
 
     def subcommand(name: str, summary: str, *, function: str = "", waits: bool = False) -> Any:
         add = command(commands, name, f"inbox.{function or name}", summary, waits=waits).add_argument

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from .base import Parser, command, everywhere, numbers
+from .base import Parser, command, family, numbers
 from .briefs import opening_options
 
 WORKSPACE = "the folder that holds the state root and the requirements (default: the repository's)"
 
 
 def demand_commands(group: Any) -> None:
-    demand = group.add_parser("demand", help="Work from task packages and result envelopes.")
-    everywhere(demand)
-    commands = demand.add_subparsers(required=True, metavar="COMMAND")
+    commands = family(group, "demand", "Work from task packages and result envelopes.")
     _controller_commands(commands)
     _target_commands(commands)
     for name, handler, summary in (

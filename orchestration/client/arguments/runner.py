@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .base import command, everywhere
+from .base import command, family
 
 
 def runner_commands(group: Any) -> None:
@@ -18,9 +18,7 @@ def runner_commands(group: Any) -> None:
     add("--jobs", type=int, metavar="N", help="how many agents at once (default: 2)")
     add("--once", action="store_true", help="exit when all that is left needs a person")
 
-    runner = group.add_parser("runner", help="See, start, stop or pause what runners do.")
-    everywhere(runner)
-    commands = runner.add_subparsers(required=True, metavar="COMMAND")
+    commands = family(group, "runner", "See, start, stop or pause what runners do.")
     command(commands, "status", "runner_switches.status", "List the runners and the newest runs.").add_argument(
         "id", nargs="?", metavar="ID", help="only this cycle's runs"
     )

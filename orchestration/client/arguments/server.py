@@ -1,4 +1,4 @@
-"""Running a server, and connecting to one."""
+"""Running a server."""
 
 from typing import Any
 
@@ -18,9 +18,3 @@ def server_commands(group: Any) -> None:
         command(group, name, f"server.{name}", summary).add_argument("file", metavar="FILE")
     command(group, "manage", "server.manage", "Run a Django management command, such as createsuperuser.")
     command(group, "audit", "server.audit", "Check, on the server's machine, that the history is unaltered.")
-    add = command(group, "connect", "setup.connect", "Save a server and a token for this repository.").add_argument
-    add("url", metavar="URL")
-    add("token", metavar="TOKEN", nargs="?", help="default: read it from standard input")
-    command(
-        group, "install-hook", "setup.install_hook", "Make git ask the gate before a push to the target."
-    ).add_argument("hook", choices=("pre-push", "pre-receive"))

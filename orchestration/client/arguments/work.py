@@ -32,7 +32,7 @@ def work_commands(group: Any) -> None:
         "--wait", action="store_true", help="return when the runs end"
     )
     command(group, "stop", "runs.stop", "Cancel a cycle's running checks.", cycle=True)
-    add = command(group, "ask", "cycles.ask", "Ask the operator a question.", waits=True).add_argument
+    add = command(group, "ask", "requests.ask", "Ask the operator a question.", waits=True).add_argument
     add("question", metavar="QUESTION")
     add(
         "--option",
@@ -58,7 +58,7 @@ def work_commands(group: Any) -> None:
 
 
 def ending_commands(group: Any) -> None:
-    gate = command(group, "gate", "work.gate", "Exit 0 only if a commit is accepted work.")
+    gate = command(group, "gate", "gate.gate", "Exit 0 only if a commit is accepted work.")
     what = gate.add_mutually_exclusive_group(required=True).add_argument
     what("revision", nargs="?", metavar="REV")
     what("--hook", action="store_true", help="read the pushed refs from standard input, as a git hook")

@@ -2,16 +2,11 @@
 
 from typing import Any
 
-from .base import command, everywhere
-
-
-def _family(group: Any, name: str, summary: str) -> Any:
-    everywhere(parser := group.add_parser(name, help=summary, description=summary))
-    return parser.add_subparsers(required=True, metavar="COMMAND")
+from .base import command, family
 
 
 def record_commands(group: Any) -> None:
-    commands = _family(group, "record", "Send a workflow record, append to it, and get its questions answered.")
+    commands = family(group, "record", "Send a workflow record, append to it, and get its questions answered.")
     push = command(commands, "push", "workflows.push", "Send records, and ask their open questions.", waits=True)
     push.add_argument("paths", nargs="*", metavar="PATH", help="records or folders (default: all of .workflows/)")
     wait = command(commands, "wait", "workflows.wait", "Wait for the answers, and print them as a phase.", waits=True)
@@ -31,7 +26,7 @@ def record_commands(group: Any) -> None:
 
 
 def design_commands(group: Any) -> None:
-    commands = _family(group, "design", "Offer layouts and blocks, and build only what a person accepted.")
+    commands = family(group, "design", "Offer layouts and blocks, and build only what a person accepted.")
 
     def subcommand(name: str, summary: str, *, waits: bool = False) -> Any:
         add = command(commands, name, f"designs.{name}", summary, waits=waits).add_argument

@@ -9,7 +9,8 @@ from orchestration.rules.errors import Problem
 from orchestration.rules.roles import ROLES
 
 from ..api import Api
-from ..cycles import open_cycle_here, until_answered
+from ..lookup import open_cycle_here
+from ..waiting import until_answered
 from .base import Cycle, tool
 
 

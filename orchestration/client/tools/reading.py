@@ -8,7 +8,7 @@ from orchestration.formats.guides import guide_text
 from orchestration.rules.roles import READERS
 
 from ..api import Api
-from ..cycles import cycles_on_this_branch
+from ..lookup import cycles_on_this_branch
 from .base import WAIT_SECONDS, Cycle, Timeout, run, tool
 
 PAGE = 24_000  # characters; clients cut a result at 25,000 tokens

@@ -15,7 +15,7 @@ from orchestration.rules.errors import BadInput
 
 from ..api import Api
 from ..console import Inline
-from ..cycles import cycle_id
+from ..lookup import cycle_id
 from ..screens import PICTURES, sheet_text, wanted_pictures
 from .base import Cycle, Picture, run, tool
 

@@ -13,7 +13,8 @@ from orchestration.rules.roles import READERS
 
 from ..api import Api
 from ..console import Inline
-from ..cycles import cycle_id, wait_until
+from ..lookup import cycle_id
+from ..waiting import wait_until
 from .base import WAIT_SECONDS, Cycle, Timeout, run, tool
 
 
