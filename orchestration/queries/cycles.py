@@ -151,7 +151,10 @@ def describe(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
     notes = warnings(cycle, checks)
     if cycle.submission and not cycle.landed and (strays := strays_beside(cycle)):
         newest = short(strays[-1].commit)
-        notes.append(f"{count(len(strays), 'commit')} reached the target without the gate (newest {newest}).")
+        notes.append(
+            f"{count(len(strays), 'commit')} reached the target without the gate (newest {newest}); "
+            "the operator sees that when accepting."
+        )
     return {
         "id": cycle.key,
         "project": cycle.project.slug,

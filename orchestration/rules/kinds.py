@@ -12,7 +12,7 @@ To add one:
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 PLAN = "plan"
 ACCEPT = "accept"
@@ -33,12 +33,11 @@ YES_OR_NO = {"approve": "Approve", "reject": "Reject"}
 OR_SEND_BACK = {"approve": "Approve", "revise": "Send back", "reject": "Reject"}
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     noun: str  # "approved the …"
     need: str  # "You need to …"
-    buttons: Mapping[str, str] = field(default_factory=YES_OR_NO.copy)  # the outcomes that it can have
-    verbs: Mapping[str, str] = field(default_factory=dict)  # where they differ from VERBS
+    buttons: Mapping[str, str] = YES_OR_NO  # the outcomes that it can have
+    verbs: Mapping[str, str] = {}  # where they differ from VERBS
     # Set for the gate's own kinds, which it opens and withdraws by itself. The others stay until their cycle closes.
     gate_asks: str = ""
     moves_gate: bool = False  # The gate runs again after a decision.
