@@ -1,9 +1,8 @@
 """The diff page against Gitea's in Chromium, and the server's memory while a very large diff is read."""
 
-import tempfile
+import re
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +13,13 @@ from tests.support.diffs import FILE, attribute
 from tests.support.repos import Repository
 from tests.support.server import RemoteOperator, Server, eventually
 
-from .gitea import REPOSITORY, Gitea
-from .results import compared
+from . import gitea
+from .results import compared, report
+from .serving import generated, serving
 
 # Commits of usurobor/cnos: 5, 32 and 602 files. Of the last, both sides show the first 100 on one page.
 RANGES = {"small": ("9785bce7", "9d47ab37"), "medium": ("5ec589a1", "feb6508b"), "huge": ("c16dcc9d", "fb527e6c")}
+FILES = {"small": 5, "medium": 32, "huge": 602}
 GOALS = {"diff-first": 5, "diff-first-small": 3, "diff-full": 2}
 # Each time is taken after the first frame in which its condition holds. Ours must have a line on the screen; for
 # Gitea, a line anywhere in the document will do, and it counts as loaded without waiting for its scripts.
@@ -55,7 +56,7 @@ def submitted(operator: RemoteOperator, base: str, head: str) -> str:
     return f"/projects/shop/cycles/{cycle}/diff/"
 
 
-def cold_load(page: Page, server: Server | Gitea, address: str) -> Load:
+def cold_load(page: Page, server: Server | gitea.Gitea, address: str) -> Load:
     """The server has just started and has shown its home page only. The browser has the static files."""
     server.start()
     page.goto(server.url)
@@ -69,35 +70,44 @@ def cold_load(page: Page, server: Server | Gitea, address: str) -> Load:
     return load
 
 
-def against_gitea(repo: Repository, program: str, rounds: int) -> Iterator[dict]:
-    with ExitStack() as stack:
-        ours, theirs = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
-        server, gitea = Server(ours), Gitea(program, theirs, repo)
-        stack.callback(server.stop)
-        stack.callback(gitea.stop)
-        gitea.set_up()
-        operator = server.start().operator()
-        operator.add_project(repo.path, setup="", verify="true")
+def ranges(repo: Repository) -> dict[str, tuple[str, str]]:
+    """In another repository, ranges of as many files are made. Each replaces 50 lines in every file."""
+    if not repo.run("cat-file", "-e", RANGES["huge"][1]).returncode:
+        return {case: (repo.tip(base), repo.tip(head)) for case, (base, head) in RANGES.items()}
+    made = {}
+    for case, files in FILES.items():
+        old = generated(files, 400)
+        new = {path: re.sub(r"(?m)^(value_1[0-4]\d) = ", rf"\1 = {files} * ", text) for path, text in old.items()}
+        made[case] = (repo.commit(old), repo.commit(new))
+    return made
+
+
+def against_gitea(program: str, folder: Path, repo: Repository, rounds: int) -> Iterator[dict]:
+    commits = ranges(repo)
+    with (
+        gitea.running(program, repo) as peer,
+        serving(folder / "server", repo) as (server, operator, *_),
+        browsing(server.url) as page,
+    ):
         addresses = {
             case: (
                 # In Gitea's order and with nothing folded, so that both pages hold the same files.
-                submitted(operator, repo.tip(base), repo.tip(head)) + "?order=path&unfold=all",
-                f"/{REPOSITORY}/compare/{repo.tip(base)}...{repo.tip(head)}",
+                submitted(operator, base, head) + "?order=path&unfold=all",
+                f"/{gitea.REPOSITORY}/compare/{base}...{head}",
             )
-            for case, (base, head) in RANGES.items()
+            for case, (base, head) in commits.items()
         }
-        page = stack.enter_context(browsing(server.url))
         page.set_viewport_size({"width": 1440, "height": 900})
         page.add_init_script(STOPWATCH)
         sign_in(page)
-        for side, address in zip((server, gitea), addresses["small"], strict=True):
+        for side, address in zip((server, peer), addresses["small"], strict=True):
             page.goto(side.url + address)
             page.wait_for_function("() => times.full")
             page.goto("about:blank")
             side.stop()
         for case, (our_address, their_address) in addresses.items():
             loads = [
-                (cold_load(page, server, our_address), cold_load(page, gitea, their_address)) for _ in range(rounds)
+                (cold_load(page, server, our_address), cold_load(page, peer, their_address)) for _ in range(rounds)
             ]
             assert all(our.files == their.files for our, their in loads), "The two pages show different files."
             for work, field in (
@@ -105,31 +115,23 @@ def against_gitea(repo: Repository, program: str, rounds: int) -> Iterator[dict]
                 ("diff-full", "full"),
             ):
                 sides = ([getattr(pair[side], field) for pair in loads] for side in (0, 1))
-                yield compared(work, case, gitea.name, *sides, GOALS[work])
+                yield compared(work, case, peer.name, *sides, GOALS[work])
 
 
-def memory() -> Iterator[dict]:
+def memory(folder: Path) -> None:
     """The web process, as every page of a 10,000-file diff is fetched with all of its lines."""
-    with tempfile.TemporaryDirectory() as folder:
-        lines = "".join(f"value_{number} = {number}\n" for number in range(100))
-        files = {f"src/part_{number % 60}/file_{number}.py": f"# {number}\n{lines}" for number in range(10_000)}
-        repo = Repository.create(Path(folder) / "repository", files)
-        base = repo.tip()
-        repo.git("switch", "--quiet", "--create", "work")
-        head = repo.commit({path: text.replace("0 = ", "0 = -") for path, text in files.items()})
-        server = Server(Path(folder) / "server").start()
-        try:
-            operator = server.operator()
-            operator.add_project(repo.path, setup="", verify="true")
-            address, web, read = submitted(operator, base, head), server.part("web"), 0
-            for number in range(101):
-                if number in (0, 1, 10, 50, 100):
-                    case, size = f"web process after {read:,} of 10,000 files", web.memory_info().rss / 1e6
-                    print(f"{'diff-memory':<17} {case:<44} {size:7.1f} mb", flush=True)
-                    yield {"work": "diff-memory", "case": case, "ours_mb": round(size, 1)}
-                read += _read_page(operator, f"{address}?page={number + 1}") if number < 100 else 0
-        finally:
-            server.stop()
+    files = generated(10_000, 100)
+    repo = Repository.create(folder / "repository", files)
+    base = repo.tip()
+    repo.git("switch", "--quiet", "--create", "work")
+    head = repo.commit({path: text.replace("0 = ", "0 = -") for path, text in files.items()})
+    with serving(folder / "server", repo) as (server, operator, *_):
+        address, web, read = submitted(operator, base, head), server.part("web"), 0
+        for number in range(1, 101):
+            read += _read_page(operator, f"{address}?page={number}")
+            if number in (1, 10, 100):
+                size = web.memory_info().rss / 1e6
+                report("diff-memory", f"web process after {read:,} of 10,000 files", size, 150, "MB")
 
 
 def _read_page(operator: RemoteOperator, address: str) -> int:

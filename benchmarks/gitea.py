@@ -1,9 +1,12 @@
-"""A Gitea on loopback that serves one public repository, with its default diff settings."""
+"""A Gitea on loopback that serves one public repository, with its default settings for diffs and issues."""
 
 import os
 import pwd
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -39,8 +42,9 @@ REPOSITORY = "bench/project"
 
 class Gitea:
     def __init__(self, program: str, folder: Path, repo: Repository):
-        self.program, self.folder, port = program, folder, free_port()
-        self.url, self.process = f"http://127.0.0.1:{port}", None
+        self.program, self.folder, self.port = program, folder, free_port()
+        self.url, self.process = f"http://127.0.0.1:{self.port}", None
+        self.api = httpx.Client(base_url=f"{self.url}/api/v1/", timeout=120, trust_env=False)
         user = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")  # Gitea does not run as root.
         self.options = {
             "cwd": folder,
@@ -48,7 +52,7 @@ class Gitea:
             **({} if os.getuid() else {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}),
         }
         (folder / "custom/conf").mkdir(parents=True)
-        (folder / "custom/conf/app.ini").write_text(SETTINGS.format(user=user.pw_name, port=port))
+        (folder / "custom/conf/app.ini").write_text(SETTINGS.format(user=user.pw_name, port=self.port))
         # Adopted and not pushed, since a push fails if the clone lacks any old blob.
         bare = folder / f"data/gitea-repositories/{REPOSITORY}.git"
         repo.git("clone", "--quiet", "--bare", "--no-hardlinks", ".", bare)
@@ -64,14 +68,15 @@ class Gitea:
         self.run("migrate")
         account = ("--username", "bench", "--random-password", "--email", "bench@example.org")
         self.run("admin", "user", "create", "--admin", "--must-change-password=false", *account)
-        token = self.run("admin", "user", "generate-access-token", "-u", "bench", "--scopes", "all", "--raw").split()[
-            -1
-        ]
+        token = self.run("admin", "user", "generate-access-token", "-u", "bench", "--scopes", "all", "--raw")
+        self.api.headers["Authorization"] = f"token {token.split()[-1]}"
         self.start()
-        headers = {"Authorization": f"token {token}"}
-        with httpx.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=120, trust_env=False) as api:
-            api.post(f"admin/unadopted/{REPOSITORY}").raise_for_status()
-            api.patch(f"repos/{REPOSITORY}", json={"private": False}).raise_for_status()
+        self.api.post(f"admin/unadopted/{REPOSITORY}").raise_for_status()
+        self.api.patch(f"repos/{REPOSITORY}", json={"private": False}).raise_for_status()
+
+    def add_issues(self, titles: Iterable[str]) -> None:
+        for title in titles:
+            self.api.post(f"repos/{REPOSITORY}/issues", json={"title": title}).raise_for_status()
 
     def start(self) -> None:
         with (self.folder / "web.log").open("a") as log:
@@ -89,3 +94,14 @@ class Gitea:
         if self.process and self.process.poll() is None:
             self.process.terminate()
             self.process.wait(60)
+
+
+@contextmanager
+def running(program: str, repo: Repository) -> Iterator[Gitea]:
+    with tempfile.TemporaryDirectory() as folder:  # of its own, since it may belong to another user
+        gitea = Gitea(program, Path(folder), repo)
+        try:
+            gitea.set_up()
+            yield gitea
+        finally:
+            gitea.stop()

@@ -1,16 +1,28 @@
-"""One line of a comparison, and the file that keeps them."""
+"""Printing a figure beside its goal, and the file that keeps the comparisons with peers."""
 
 import json
 import statistics
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 FILE = Path(__file__).with_name("results.json")
 
 
+def timed(job: Callable, *args: object) -> float:
+    started = time.perf_counter()
+    job(*args)
+    return (time.perf_counter() - started) * 1000
+
+
+def report(work: str, case: str, value: float, goal: float, unit: str = "ms") -> None:
+    print(f"{work:<17} {case:<48} {value:7.1f} {unit}   goal {goal:g}{'' if value < goal else '   MISSED'}", flush=True)
+
+
 def compared(work: str, case: str, peer: str, ours: list[float], theirs: list[float], goal: float) -> dict:
     ours_ms, peer_ms = (round(statistics.median(times), 1) for times in (ours, theirs))
     print(
-        f"{work:<17} {case:<8} {ours_ms:7.1f} ms ({min(ours):.0f}-{max(ours):.0f})   "
+        f"{work:<17} {case:<14} {ours_ms:7.1f} ms ({min(ours):.0f}-{max(ours):.0f})   "
         f"{peer} {peer_ms:7.1f} ms ({min(theirs):.0f}-{max(theirs):.0f})   {peer_ms / ours_ms:4.1f}x   "
         f"goal {goal}x{'' if peer_ms >= ours_ms * goal else '   MISSED'}",
         flush=True,
@@ -19,8 +31,7 @@ def compared(work: str, case: str, peer: str, ours: list[float], theirs: list[fl
 
 
 def keep(rows: list[dict]) -> None:
-    """A part that is run by itself replaces only its own rows."""
-    measured = {(row["work"], row["case"]) for row in rows}
+    """Each part replaces only its own rows."""
     earlier = json.loads(FILE.read_text()) if FILE.exists() else []
-    others = [row for row in earlier if (row["work"], row["case"]) not in measured]
+    others = [row for row in earlier if row["work"] not in {row["work"] for row in rows}]
     FILE.write_text(json.dumps(others + rows, indent=2) + "\n")

@@ -11,7 +11,9 @@ from orchestration.formats import pixels
 from orchestration.formats.plain_pdf import plain_pdf
 from tests.support.browser import browsing, sign_in
 from tests.support.repos import START, Repository
-from tests.support.server import Server
+
+from .results import compared, report
+from .serving import serving
 
 ROUNDS = 25
 SCREENS = 200
@@ -86,30 +88,18 @@ def against_pixelmatch(folder: Path) -> Iterator[dict]:
                 found = pixels.difference(*pixels.decode_pair(*files))
                 times.append(((time.perf_counter() - started) * 1000, theirs))
                 assert found.pixels == changed and bool(changed) == (case != "identical"), (found.pixels, changed)
-            ours, theirs = (round(statistics.median(side), 1) for side in zip(*times[5:], strict=True))
-            print(
-                f"screenshot {case:<14} {ours} ms, pixelmatch {theirs} ms: {theirs / ours:.1f}x   goal 2x", flush=True
-            )
-            yield {
-                "work": "screenshot",
-                "case": case,
-                "peer": f"pixelmatch {version}",
-                "ours_ms": ours,
-                "peer_ms": theirs,
-            }
+            yield compared("screenshot", case, f"pixelmatch {version}", *zip(*times[5:], strict=True), 2)
 
 
-def sheet(folder: Path) -> float:
+def sheet(folder: Path) -> None:
     """Every screen has changed, so each has two thumbnails and needs a verdict. The browser's cache is empty."""
 
     def document(price: str) -> dict[str, str]:
         return {"src/list.pdf": plain_pdf(*([f"Shelf {number}", f"Rice {price}"] for number in range(SCREENS)))}
 
     repo = Repository.create(folder / "sheet", START | document("1.20"))
-    server = Server(folder / "sheet-server")
-    try:
-        operator = server.start().operator()
-        token = operator.add_project(repo.path, conventions={"screens": {"documents": ["src/list.pdf"]}})
+    conventions = {"screens": {"documents": ["src/list.pdf"]}}
+    with serving(folder / "server", repo, conventions=conventions) as (server, _, _, token):
         server.cli("open", "New prices", "--switch", token=token, directory=repo.path)
         repo.commit(document("1.30"))
         result = server.cli("submit", "--wait", token=token, directory=repo.path)
@@ -123,6 +113,4 @@ def sheet(folder: Path) -> float:
                 page.context.new_cdp_session(page).send("Network.clearBrowserCache")
                 page.goto("/projects/shop/cycles/1/screens/#tabs", wait_until="commit")
                 times.append(page.wait_for_function("() => window.usable", polling=500).json_value())
-        return statistics.median(times)
-    finally:
-        server.stop()
+    report("sheet", f"{SCREENS} screens, usable in Chromium", statistics.median(times), 1_000)
