@@ -40,4 +40,4 @@ if settings.REDIS_URL:
 else:
     app.conf.broker_url = "spool://localhost"
     app.conf.broker_transport = "orchestration.site.spool:Transport"
-    app.conf.broker_transport_options = {"root": str(settings.HOME / "spool"), "polling_interval": 0.01}
+    app.conf.broker_transport_options = {"root": str(settings.HOME / "spool")}

@@ -23,6 +23,8 @@ from orchestration.rules.errors import BadInput, Problem
 from .supervisor import chosen_parts, give_up
 
 OPEN_FILES = 10_240  # the most that every macOS allows
+# The server's parts load while `prepare` runs, and touch no data until the supervisor has seen it end well.
+prepared = threading.Event()
 
 
 def prepare() -> None:
@@ -70,6 +72,7 @@ def web() -> None:
     front = Front()
     get_resolver().check()  # Loads the views now, and not during someone's first request.
     gc.freeze()  # What is loaded stays, and a full collection that walked it would stall a request.
+    prepared.wait()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -101,9 +104,23 @@ def _worker(queue: str, threads: int, isolation: Callable[[], str] = str) -> Non
 
     warnings.filterwarnings("ignore", "You're running the worker with superuser")  # Its advice names no option of ours.
     warnings.filterwarnings("ignore", r"\sIn Celery 5\.1")  # About cancelling tasks, said whenever Redis is lost.
-    options = ["--queues", queue, "--hostname", f"{queue}@%h", "--pool", "threads", "--concurrency", str(threads)]
+    app.loader.import_default_modules()
+    worker_class = app.Worker  # and not Celery's command line, whose imports would take 11 MB
+    gc.freeze()
+    prepared.wait()
     with as_worker(queue, threads, isolation):
-        app.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+        worker = worker_class(
+            hostname=f"{queue}@{socket.gethostname()}",
+            queues=[queue],
+            pool_cls="threads",
+            concurrency=threads,
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
+    sys.exit(worker.exitcode)
 
 
 def scheduler() -> None:
@@ -119,6 +136,7 @@ def scheduler() -> None:
             except Exception as error:  # Celery would log 6 kB each time, perhaps to the very disk that is full.
                 logging.getLogger("scheduler").warning("The broker did not take %s: %s", entry.name, error)
 
+    prepared.wait()
     with beating("scheduler") if chosen_parts() else nullcontext():  # Otherwise it is a thread of the desk's.
         beat.Service(app, scheduler_cls=Scheduler).start()
 
@@ -176,10 +194,10 @@ def manage() -> None:
     execute_from_command_line(["cyclegate manage", *sys.argv[2:]])
 
 
-def _end_with_supervisor() -> None:
-    """Standard input is a pipe from the supervisor, which closes even if it is killed."""
+def _follow_supervisor() -> None:
+    """Standard input is a pipe from the supervisor. A byte lets us start, and it closes even if that is killed."""
     while os.read(0, 1):
-        pass
+        prepared.set()
     os.kill(os.getpid(), signal.SIGTERM)
 
 
@@ -193,7 +211,9 @@ def main() -> None:
     os.environ["CYCLEGATE_PART"] = sys.argv[1]
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # They would load every view into every worker.
     if os.environ.pop("CYCLEGATE_SUPERVISED", ""):
-        threading.Thread(target=_end_with_supervisor, daemon=True).start()
+        threading.Thread(target=_follow_supervisor, daemon=True).start()
+    else:
+        prepared.set()
     # Imports make hundreds of thousands of objects that live for ever, and by default are searched again and again.
     gc.set_threshold(10_000, 5, 5)
     try:
@@ -204,6 +224,7 @@ def main() -> None:
     except OperationalError as error:
         give_up(BadInput(f"Cannot use the database: {' '.join(str(error).split())}. Check DATABASE_URL and the disk."))
     except Problem as problem:
+        prepared.wait()  # A bad setting is for `prepare` to name, once.
         give_up(problem)
     finally:
         gc.freeze()  # or Python takes every module apart, one object at a time, before it exits

@@ -62,6 +62,26 @@ class Child:
     def steady(self) -> bool:
         return self.name == "tidy" or (self.process is not None and time.monotonic() - self.started > HEALTHY_SECONDS)
 
+    def launch(self) -> None:
+        """It loads its code, and then waits to be released."""
+        shared = [self.listener.fileno()] if self.listener else []
+        env = os.environ | {"CYCLEGATE_SUPERVISED": "1", "CYCLEGATE_SOCKET": "".join(map(str, shared))}
+        # A session of its own, so that Ctrl-C reaches only us, and we stop them in order.
+        self.process = subprocess.Popen(
+            part_command(self.name),
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=shared,
+            start_new_session=True,
+        )
+
+    def release(self) -> None:
+        assert self.process and self.process.stdin
+        self.started = time.monotonic()
+        with suppress(BrokenPipeError):  # The next round finds it dead.
+            os.write(self.process.stdin.fileno(), b"!")
+
     def keep_running(self) -> None:
         now = time.monotonic()
         if self.process and self.process.poll() is not None and self.name == "tidy":
@@ -72,18 +92,8 @@ class Child:
             self.pause = 0 if now - self.started > HEALTHY_SECONDS else min(self.pause * 2 or 0.5, 15)
             self.process, self.started = None, now
         if self.process is None and now >= self.started + self.pause:
-            shared = [self.listener.fileno()] if self.listener else []
-            env = os.environ | {"CYCLEGATE_SUPERVISED": "1", "CYCLEGATE_SOCKET": "".join(map(str, shared))}
-            # A session of its own, so that Ctrl-C reaches only us, and we stop them in order.
-            self.process = subprocess.Popen(
-                part_command(self.name),
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=shared,
-                start_new_session=True,
-            )
-            self.started = now
+            self.launch()
+            self.release()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -119,27 +129,30 @@ def serve() -> int:
         if "web" in names:
             listener = stack.enter_context(listen(host(), whole_number("CYCLEGATE_PORT", DEFAULT_PORT)))
             children[:0] = [Child("web", listener) for _ in range(whole_number("CYCLEGATE_WEB_PROCESSES", 1))]
-        children.append(Child("tidy", started=time.monotonic(), pause=TIDY_SECONDS / 6))
         stack.enter_context(using(home, alone=not only))
+        stack.callback(_stop, children)
+        for child in children:
+            child.launch()
         prepared = subprocess.run(part_command("prepare"), stdout=subprocess.PIPE, text=True, start_new_session=True)
         if prepared.returncode:
             return 2
+        for child in children:
+            child.release()
+        children.append(Child("tidy", started=time.monotonic(), pause=TIDY_SECONDS / 6))
         print(f"Cyclegate is at {prepared.stdout.strip()}" if "web" in names else f"Running {', '.join(names)}.")
         sys.stdout.flush()
-        try:
-            while not stopping.is_set():
-                for child in children:
-                    child.keep_running()
-                if health_file and all(child.steady for child in children):
-                    with suppress(OSError):  # Its age then says that something is wrong.
-                        Path(health_file).touch()
-                time.sleep(0.1)
-        finally:
-            _stop([child.process for child in children if child.process])
+        while not stopping.is_set():
+            for child in children:
+                child.keep_running()
+            if health_file and all(child.steady for child in children):
+                with suppress(OSError):  # Its age then says that something is wrong.
+                    Path(health_file).touch()
+            time.sleep(0.1)
     return 0
 
 
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+def _stop(children: list[Child]) -> None:
+    processes = [child.process for child in children if child.process]
     for process in processes:
         process.terminate()
     deadline = time.monotonic() + STOP_SECONDS
