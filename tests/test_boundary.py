@@ -243,7 +243,7 @@ def test_a_partial_clone_is_judged(connect, operator, repo, tmp_path):
 
 def test_a_missing_blob_is_unknown_until_it_is_there(agent, repo):
     agent.open()
-    repo.commit({"src/new.py": "x = 1\n"})
+    repo.commit({"src/new.py": "x = 1\n"} | {f"src/{n}.txt": "" for n in range(100)})  # Git then writes in parallel.
     blob = repo.tip("HEAD:src/new.py")
     (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     result = agent.submit()

@@ -54,7 +54,7 @@ def _commit(cycle: Cycle, logged: Record) -> str:
     tip = project.source.branches(branch).get(branch)
     if not tip or not store.take(project.source, tip, branch, known=[project.target_tip]):
         raise Refused(f"{project.repository} has no branch {branch}.")
-    _, blob = store.entries(tip).get(logged.path.encode(), ("", "0"))
+    _, blob = store.entries(tip, logged.path).get(logged.path.encode(), ("", "0"))
     old = store.blob(blob).decode(errors="surrogateescape")
     if (new := merged(old, logged) or old) == old:
         return tip

@@ -10,12 +10,13 @@ from orchestration.formats.text import path_text
 from orchestration.rules.change import LINK, SUBMODULE
 from orchestration.rules.errors import GitFailed
 
-from .repo import Repo, split0
-from .source import Source
+from .repo import configured, split0
+from .source import Local, Source
 from .store import NO_CONVERSIONS, Store
 
 LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 POINTER_SIZES = range(100, 200)
+IN_PARALLEL = configured({"checkout.workers": str(min(os.cpu_count() or 1, 8))})  # Git does so from 100 files on.
 
 
 class Checkout:
@@ -25,6 +26,7 @@ class Checkout:
         self.path = scratch / "work"
         self.notes: list[str] = []  # what the checkout lacks, and how to supply it
         self._index = scratch / "index"
+        self._top = os.fsencode(self.path) + b"/"
         self._stats: dict[bytes, tuple[int, ...] | None] = {}
 
     def create(self, objects_at: Path) -> None:
@@ -43,8 +45,10 @@ class Checkout:
     def _read_tree(self, tree: str, folder: Path, index: Path) -> None:
         # `git checkout` exits 0 with blobs missing, and `git archive` drops export-ignore files.
         folder.mkdir(exist_ok=True)
-        env = {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder), "GIT_DIR": str(self.store.path)}
-        self.store.run("read-tree", "-u", "--reset", tree, env=env)
+        self.store.run("read-tree", "-u", "--reset", tree, env=self._working_in(folder, index) | IN_PARALLEL)
+
+    def _working_in(self, folder: Path, index: Path) -> dict[str, str]:
+        return {"GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(folder), "GIT_DIR": str(self.store.path)}
 
     def _write_git_dir(self, objects_at: Path) -> None:
         """Enough of a repository for tools that ask git about the tree. It has no remote and no link to ours."""
@@ -67,7 +71,7 @@ class Checkout:
                 continue
             name, tree = os.fsdecode(raw), None
             if theirs and (theirs / name / ".git").exists():
-                tree = self.store.take_snapshot(Repo(theirs / name).location("--git-common-dir"), commit)
+                tree = self.store.take_snapshot(Local(theirs / name).common_dir, commit)
             if theirs and tree:
                 self._read_tree(tree, folder / name, self._index.with_name(f"index-{os.urandom(4).hex()}"))
                 self._fill_submodules(self.store.entries(tree), folder / name, theirs / name)
@@ -77,10 +81,14 @@ class Checkout:
                 self.notes.append(f"The submodule {path_text(raw)} is empty in this checkout. {remedy}.")
 
     def _fill_large_files(self, entries: dict[bytes, tuple[str, str]]) -> None:
-        attributes = [blob for path, (_, blob) in entries.items() if os.path.basename(path) == b".gitattributes"]
-        if not any(b"filter=lfs" in self.store.blob(blob) for blob in attributes):
+        attributes = (
+            self.path / os.fsdecode(path)
+            for path, (mode, _) in entries.items()
+            if path.endswith(b".gitattributes") and mode not in (LINK, SUBMODULE)
+        )
+        if not any(b"filter=lfs" in file.read_bytes() for file in attributes):
             return
-        cache = self.source.local.location("--git-common-dir") / "lfs/objects" if self.source.local else None
+        cache = self.source.local.common_dir / "lfs/objects" if self.source.local else None
         for raw, (mode, _) in entries.items():
             file = self.path / os.fsdecode(raw)
             if mode in (LINK, SUBMODULE) or file.stat().st_size not in POINTER_SIZES:
@@ -95,7 +103,7 @@ class Checkout:
 
     def _stat(self, path: bytes) -> tuple[int, ...] | None:
         try:
-            found = os.lstat(os.path.join(os.fsencode(self.path), path))
+            found = os.lstat(self._top + path)
         except OSError:
             return None
         return found.st_ino, found.st_size, found.st_mode, found.st_mtime_ns, found.st_ctime_ns
@@ -105,7 +113,7 @@ class Checkout:
         touched = {path for path, before in self._stats.items() if self._stat(path) != before}
         if not touched:
             return []
-        env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(self.path), "GIT_DIR": str(self.store.path)}
+        env = self._working_in(self.path, self._index)
         self.store.run("update-index", "-q", "--ignore-submodules", "--refresh", env=env, ok=(0, 1))
         differing = self.store.run("diff-files", "--name-only", "-z", "--ignore-submodules=all", env=env).stdout
         return [path_text(path) for path in split0(differing) if path in touched]

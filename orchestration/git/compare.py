@@ -1,10 +1,12 @@
 """Merging and comparing trees, without a checkout."""
 
+import re
 from typing import IO, NamedTuple
 
 from orchestration.formats.text import path_text
 from orchestration.rules.change import LINK, FileChange, without_bookkeeping
 from orchestration.rules.errors import GitFailed
+from orchestration.rules.findings import Hunk
 from orchestration.rules.limits import require_within
 from orchestration.rules.words import short
 
@@ -12,6 +14,7 @@ from .repo import Repo, split0
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
 DIFF_TREES = ("diff-tree", "-r", "--find-renames", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
+HUNK_HEADER = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 class Merge(NamedTuple):
@@ -122,6 +125,12 @@ def patch(repo: Repo, old_blob: str, new_blob: str, *options: str) -> bytes:
         for blob in (old_blob, new_blob)
     ]
     return repo.run("diff", "--text", "--no-ext-diff", "--no-textconv", "--no-color", *options, *blobs).stdout
+
+
+def hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
+    """Which lines differ between two versions of a file."""
+    headers = HUNK_HEADER.findall(patch(repo, old_blob, new_blob, "--unified=0"))
+    return [Hunk(*(int(number or 1) for number in found)) for found in headers]
 
 
 class Step(NamedTuple):

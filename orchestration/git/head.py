@@ -1,4 +1,4 @@
-"""Which checkout a path is in, and on which branch: read from git's files, since a hook has no time to start git."""
+"""Checkouts and branches, read from git's files: a hook has no time to start git, and a request little."""
 
 import os
 
@@ -6,7 +6,7 @@ import os
 class Checkout:
     def __init__(self, top: str, git_folder: str):
         self.top, self.git_folder = top, git_folder
-        self.common = os.path.realpath(os.path.join(git_folder, _line(git_folder, "commondir")))
+        self.common = common_folder(git_folder)
         # During a rebase HEAD is detached, and the work is still that branch's.
         heads = (_line(git_folder, name) for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"))
         self.branch = next((head.partition("refs/heads/")[2] for head in heads if "refs/heads/" in head), "")
@@ -24,13 +24,24 @@ class Checkout:
 def checkout_of(path: str) -> Checkout | None:
     """`path` is a real path, and need not exist."""
     while True:
-        dot_git = os.path.join(path, ".git")
-        if os.path.isfile(os.path.join(dot_git, "HEAD")):
-            return Checkout(path, dot_git)
-        if linked := _line(path, ".git").partition("gitdir: ")[2]:
-            return Checkout(path, os.path.join(path, linked))
+        if folder := git_folder_of(path):
+            return Checkout(path, folder)
         if path == (path := os.path.dirname(path)):
             return None
+
+
+def git_folder_of(top: str) -> str:
+    """Nothing, unless this is the top of a checkout."""
+    dot_git = os.path.join(top, ".git")
+    if os.path.isfile(os.path.join(dot_git, "HEAD")):
+        return dot_git
+    linked = _line(top, ".git").partition("gitdir: ")[2]
+    return linked and os.path.join(top, linked)
+
+
+def common_folder(git_folder: str) -> str:
+    """Where the objects and branches are, which linked worktrees share."""
+    return os.path.realpath(os.path.join(git_folder, _line(git_folder, "commondir")))
 
 
 def _line(folder: str, name: str) -> str:

@@ -1,7 +1,6 @@
 """Messages in git: finding them in a peer's repository, and putting ours into our own."""
 
 import re
-import tempfile
 from collections.abc import Container, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from orchestration.rules.inbox import bare
 from orchestration.rules.limits import require_within
 
 from .blobs import Blobs, reading
-from .landing import deliver
+from .landing import IN_THE_REFLOG, deliver, hand_over, push
 from .repo import CYCLEGATE, split0
 from .source import Source
 from .store import Store
@@ -48,7 +47,7 @@ class Hub(Store):
     """Our copy of an agent's repository. It can be deleted at any time."""
 
     def prepare(self, tip: str) -> None:
-        if not (self.path / "info" / "attributes").exists():
+        if not self.exists:
             self.create(tip)
 
     def take_branch(self, source: Source, refs: Mapping[str, str], branch: str = "") -> str:
@@ -67,7 +66,7 @@ class Hub(Store):
         """Gives the refs that could not be copied, with why. One bad ref does not keep the others out."""
         self.prepare(next(iter(tips.values())))
         try:
-            self.take_refs(source, tips, known=self.kept())
+            self.take_refs(source, tips, tips.values(), known=self.kept())
         except GitFailed as error:
             source.refs(PACKET_REFS)  # If the peer has gone away, that is the news.
             if len(tips) == 1:
@@ -137,14 +136,10 @@ class Hub(Store):
         if ref in refs:
             deliver(self, own, branch, parent, commit)
         elif own.local is None:
-            self.run("push", "--quiet", "--no-verify", "--", own.location, f"{commit}:{ref}", env=own.network)
+            push(self, own, commit, ref)
         else:
-            with tempfile.TemporaryFile() as pack:
-                self.write_pack([commit], [parent], pack)
-                pack.seek(0)
-                own.local.run("unpack-objects", "-q", source=pack)
-            identity = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
-            own.local.text("update-ref", "--stdin", feed=f"create {ref} {commit}\n".encode(), env=identity)
+            hand_over(self, own.local, commit, parent)
+            own.local.text("update-ref", "--stdin", feed=f"create {ref} {commit}\n".encode(), env=IN_THE_REFLOG)
 
 
 def _content(blobs: Blobs, name: str, path: str) -> bytes:

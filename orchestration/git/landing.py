@@ -13,9 +13,11 @@ from orchestration.rules.errors import GitFailed, Refused
 from orchestration.rules.words import short, some
 
 from .compare import apply_step, raw_changes
-from .repo import CYCLEGATE, Author, Repo, join0, split0
+from .repo import CYCLEGATE, Author, Repo, configured, join0, split0
 from .source import Source
 from .store import Store
+
+IN_THE_REFLOG = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
 
 
 def landing_commit(store: Store, method: str, tip: str, head: str, tree: str, message: str, own_from: str) -> str:
@@ -46,22 +48,26 @@ def _author(repo: Repo, commit: str) -> Author:
     return Author(name or CYCLEGATE.name, email or CYCLEGATE.email, date)
 
 
-def push(store: Store, remote: Source, commit: str, branch: str, *, replacing: str | None = None) -> None:
+def push(store: Store, remote: Source, commit: str, ref: str, *, replacing: str | None = None) -> None:
     """A fast-forward, unless `replacing` names the very tip that may be given up."""
-    ref = f"refs/heads/{branch}"
     lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
     store.run("push", "--quiet", "--no-verify", *lease, "--", remote.location, f"{commit}:{ref}", env=remote.network)
 
 
-def deliver(store: Store, source: Source, branch: str, old: str, new: str, *, into_checkout: bool = True) -> None:
-    if source.local is None:
-        push(store, source, new, branch)
-        return
-    repo = _without_filters(source.local)
+def hand_over(store: Store, repo: Repo, commit: str, they_have: str) -> None:
+    """Copy a commit's objects into a local repository. A push would run the programs that its configuration names."""
     with tempfile.TemporaryFile() as pack:
-        store.write_pack([new], [old], pack)
+        store.write_pack([commit], [they_have], pack)
         pack.seek(0)
         repo.run("unpack-objects", "-q", source=pack)
+
+
+def deliver(store: Store, source: Source, branch: str, old: str, new: str, *, into_checkout: bool = True) -> None:
+    if source.local is None:
+        push(store, source, new, f"refs/heads/{branch}")
+        return
+    repo = _without_filters(source.local)
+    hand_over(store, repo, new, old)
     with _moving(repo, branch, old, new):
         if checkout := _checkout_of(repo, branch):
             if not into_checkout:
@@ -72,9 +78,8 @@ def deliver(store: Store, source: Source, branch: str, old: str, new: str, *, in
 @contextmanager
 def _moving(repo: Repo, branch: str, old: str, new: str) -> Iterator[None]:
     """Lock the branch at `old`, and move it if the block ends well. So no file ever has to be moved back."""
-    identity = {"GIT_COMMITTER_NAME": CYCLEGATE.name, "GIT_COMMITTER_EMAIL": CYCLEGATE.email}
     command = repo.command("update-ref", "-m", "cyclegate: land", "--stdin")
-    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, env=repo.env | identity, bufsize=0) as git:
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, env=repo.env | IN_THE_REFLOG, bufsize=0) as git:
 
         def step(name: str, before: str = "") -> None:
             assert git.stdin and git.stdout
@@ -93,10 +98,8 @@ def _without_filters(repo: Repo) -> Repo:
     safe = Repo(repo.path)
     names = repo.text("config", "--name-only", "--get-regexp", r"^filter\..*\.", ok=(0, 1)).split("\n")
     drivers = {name.rpartition(".")[0] for name in names if name}
-    settings = [(f"{d}.{key}", "") for d in drivers for key in ("clean", "smudge", "process", "required")]
-    for index, (key, value) in enumerate(settings):
-        safe.env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    safe.env["GIT_CONFIG_COUNT"] = str(len(settings))
+    settings = {f"{d}.{key}": "" for d in drivers for key in ("clean", "smudge", "process", "required")}
+    safe.env |= configured(settings)
     safe.config["submodule.recurse"] = "false"
     return safe
 

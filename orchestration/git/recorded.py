@@ -74,7 +74,8 @@ def copy_branches(
 
     if wanted := absent():
         with suppress(GitFailed):
-            store.take_many(source, wanted.values(), prefix, known=[target, *_without(tips, wanted).values()])
+            known = [target, *_without(tips, wanted).values()]
+            store.take_refs(source, [f"refs/heads/{prefix}*"], wanted.values(), known=known)
         for key, tip in absent().items():
             with suppress(GitFailed):
                 store.take(source, tip, prefix + key, known=[target])
@@ -88,9 +89,7 @@ def _without(tips: Mapping[str, str], others: Mapping[str, str]) -> dict[str, st
 def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folder]:
     """The target wins. A branch speaks only for its own id, since it carries a stale copy of all the others."""
     by_location: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for entry in split0(repo.run("ls-tree", "-r", "-z", "--full-tree", target, "--", layout.ROOT).stdout):
-        info, path = entry.split(b"\t", 1)
-        mode, _, blob = info.decode().split()
+    for path, (mode, blob) in repo.entries(target, layout.ROOT).items():
         if mode not in (LINK, SUBMODULE) and (parts := layout.split_path(path_text(path))):
             by_location[parts[:2]][parts[2]] = blob
     found = {

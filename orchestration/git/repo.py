@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from orchestration.formats.text import path_text
 from orchestration.rules.errors import BadInput, GitFailed, NoRoomForGit
 from orchestration.rules.limits import limit, require_within
 from orchestration.rules.words import one_line
@@ -23,6 +24,7 @@ SEALED = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "none",
 }
+LS_TREE = ("ls-tree", "-r", "-z", "--full-tree")
 NO_ROOM = re.compile(r"(?m)^(?!remote:).*(No space left on device|Disk quota exceeded|Out of diskspace)$")
 NOT_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)|^(@|HEAD)$|^refs/")
 
@@ -62,6 +64,14 @@ def split0(output: bytes) -> list[bytes]:
 
 def join0(items: Iterable[bytes]) -> bytes:
     return b"".join(item + b"\0" for item in items)
+
+
+def configured(settings: Mapping[str, str]) -> dict[str, str]:
+    """Git's settings as variables. Unlike `-c`, they are on no command line, and a key may hold an equals sign."""
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for index, (key, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return env
 
 
 class Repo:
@@ -141,22 +151,23 @@ class Repo:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).returncode == 0
 
-    def count(self, start: str, end: str) -> int:
-        return int(self.text("rev-list", "--count", f"{start}..{end}"))
+    def apart(self, one: str, other: str) -> tuple[int, int]:
+        """How many commits each has that the other lacks."""
+        left, right = self.text("rev-list", "--count", "--left-right", f"{one}...{other}").split()
+        return int(left), int(right)
 
     def blob(self, name: str) -> bytes:
         """A blob's content, or nothing for the all-zero id that stands for an absent file."""
         return self.run("cat-file", "blob", name).stdout if name.strip("0") else b""
 
-    def size(self, blob: str) -> int:
-        return int(self.text("cat-file", "-s", blob)) if blob.strip("0") else 0
-
-    def entries(self, tree: str) -> dict[bytes, tuple[str, str]]:
-        """Every path of a tree, with its mode and object id."""
-        listed = (
-            entry.split(b"\t", 1) for entry in split0(self.run("ls-tree", "-r", "-z", "--full-tree", tree).stdout)
-        )
+    def entries(self, tree: str, *within: str) -> dict[bytes, tuple[str, str]]:
+        """Every path of a tree, or of these files and folders in it, with its mode and object id."""
+        listed = (entry.split(b"\t", 1) for entry in split0(self.run(*LS_TREE, tree, "--", *within).stdout))
         return {path: (info[:6].decode(), info.rsplit(b" ", 1)[1].decode()) for info, path in listed}
+
+    def paths(self, tree: str) -> list[str]:
+        """The same without the ids, which take most of the time to read."""
+        return [path_text(path) for path in split0(self.run(*LS_TREE, "--name-only", tree).stdout)]
 
     def make_commit(self, tree: str, parents: Iterable[str], message: str, author: Author = TIMELESS) -> str:
         committer = author if author is TIMELESS else CYCLEGATE

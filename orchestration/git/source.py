@@ -3,13 +3,15 @@
 import base64
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from orchestration.rules.errors import BadInput, GitFailed
 from orchestration.rules.limits import require_within
 
-from .repo import Repo
+from .head import common_folder, git_folder_of
+from .repo import NOT_IN_A_REF, Repo, configured, is_commit_id
 
 URL = re.compile(r"(https?|ssh|git)://[^\s/-]\S*|\w[\w.-]*@\w[\w.-]*:[^\s-]\S*")
 NETWORK_VARIABLES = (
@@ -57,15 +59,38 @@ def network_environment(url: str, credential: str) -> dict[str, str]:
         pair = credential if ":" in credential else f"x-access-token:{credential}"
         settings[f"http.{url}.extraHeader"] = f"Authorization: Basic {base64.b64encode(pair.encode()).decode()}"
         settings["http.followRedirects"] = "false"
-    for index, (key, value) in enumerate(settings.items()):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return env | {"GIT_CONFIG_COUNT": str(len(settings))}
+    return env | configured(settings)
+
+
+class Local(Repo):
+    """A repository on this machine. Nearly every request asks for its branches, so git is spared where it can be."""
+
+    @property
+    def common_dir(self) -> Path:
+        folder = git_folder_of(str(self.path)) or str(self.path)  # the second, if it is bare
+        common = Path(common_folder(folder))
+        return common if os.path.isdir(common / "objects") else self.location("--git-common-dir")
+
+    def branches(self, *names: str) -> dict[str, str]:
+        common = self.common_dir
+        tips = {name: _loose_tip(common, name) for name in names}
+        return tips if tips and all(tips.values()) else super().branches(*names)
+
+
+def _loose_tip(common: Path, branch: str) -> str:
+    """Nothing for a branch that is packed, symbolic, in a reftable or not there. Only git can tell which."""
+    file = common / "refs/heads" / branch
+    with suppress(OSError):
+        if not NOT_IN_A_REF.search(branch) and file.is_file():
+            with file.open(errors="replace") as opened:
+                return tip if is_commit_id(tip := opened.read(100).strip()) else ""
+    return ""
 
 
 class Source:
     def __init__(self, location: str, credential: str = ""):
         self.location = location
-        self.local = None if is_url(location) else Repo(location)
+        self.local = None if is_url(location) else Local(location)
         self.network = {} if self.local else network_environment(location, credential)
 
     def branches(self, *names: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -14,7 +14,7 @@ from orchestration.rules.errors import BadInput, GitFailed, NoRoomForGit
 from orchestration.rules.words import short
 
 from .repo import Repo, is_commit_id
-from .source import Source
+from .source import Local, Source
 
 # These outrank any .gitattributes in the tree, so a checkout holds each blob exactly as it was committed.
 NO_CONVERSIONS = "* -text -ident -filter -working-tree-encoding !eol !diff !merge\n"
@@ -72,9 +72,10 @@ class Store(Repo):
 
     def keep(self, *commits: str) -> None:
         """A judged commit must outlive the branch it came from."""
-        updates = "".join(f"update refs/kept/{commit} {commit}\n" for commit in set(commits))
-        with self.exclusive("refs", wait=True):
-            self.run("update-ref", "--stdin", feed=updates.encode())
+        if new := {commit for commit in commits if not (self.path / "refs/kept" / commit).is_file()}:
+            updates = "".join(f"update refs/kept/{commit} {commit}\n" for commit in new)
+            with self.exclusive("refs", wait=True):
+                self.run("update-ref", "--stdin", feed=updates.encode())
 
     def kept(self, *commits: str) -> list[str]:
         """Those of the commits that are kept, or all that are."""
@@ -83,12 +84,15 @@ class Store(Repo):
 
     def cut(self) -> list[str]:
         """The commits at which a shallow history ends."""
-        file = self.path / "shallow"
-        return sorted(file.read_text().split()) if file.exists() else []
+        return sorted(_commits_in(self.path / "shallow"))
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / "info/attributes").exists()
 
     def adopt(self, pack: IO[bytes], commits: list[str], cut: list[str]) -> None:
         """Take in what another of our own copies packed: from another machine, or from a backup."""
-        if not (self.path / "info/attributes").exists():
+        if not self.exists:
             self.create(commits[0])
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(pack, file)
@@ -101,45 +105,29 @@ class Store(Repo):
 
         `check` runs fsck on what comes. The target's own history is spared: many old repositories would fail it.
         """
+        had = self.has(commit)
         if source.local:
-            self._copy(source.local, commit, list(known), check)
-        elif not self.has(commit) and source.branches(branch):
-            self._fetch(source, branch, check)
+            self._copy(source.local, commit, had, known, check)
+        elif not had and source.branches(branch):
+            self._fetch(source, [f"refs/heads/{branch}"], check)
         # Git can exit 0 and bring nothing, so only the commit's presence counts.
-        if arrived := self.has(commit):
+        if arrived := had or self.has(commit):
             self.keep(commit)
         return arrived
 
-    def take_many(self, source: Source, commits: Iterable[str], prefix: str, *, known: Iterable[str]) -> None:
-        """Bring in, with one transfer, the tips of branches whose names start with `prefix`."""
-        commits = list(commits)
-        if not source.local:
-            self._fetch(source, f"{prefix}*", check=True)
-        else:
-            self._copy_many(source.local, commits, known)
-        self.keep(*commits)
-
-    def take_refs(self, source: Source, tips: Mapping[str, str], *, known: Iterable[str]) -> None:
-        """The same for refs that are named in full."""
+    def take_refs(self, source: Source, refs: Iterable[str], tips: Collection[str], *, known: Iterable[str]) -> None:
+        """Bring in the tips of many refs with one transfer. A ref is named in full, and may end in `*`."""
         if source.local:
-            self._copy_many(source.local, tips.values(), known)
+            theirs = source.local.common_dir
+            with self.exclusive("fetch", wait=True):
+                self._pack_from(theirs, tips, known, check=True)
+                if cut := _commits_in(theirs / "shallow"):
+                    self._cut_history(cut)
         else:
-            self._fetch_refs(source, tips, check=True)
-        self.keep(*tips.values())
+            self._fetch(source, refs, check=True)
+        self.keep(*tips)
 
-    def _copy_many(self, origin: Repo, commits: Iterable[str], known: Iterable[str]) -> None:
-        theirs = origin.location("--git-common-dir")
-        env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
-        with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
-            self.write_pack(commits, known, pack, env)
-            self._index(pack, check=True)
-            if (theirs / "shallow").exists():
-                self._cut_history((theirs / "shallow").read_text().split())
-
-    def _fetch(self, source: Source, branch: str, check: bool) -> None:
-        self._fetch_refs(source, [f"refs/heads/{branch}"], check)
-
-    def _fetch_refs(self, source: Source, refs: Iterable[str], check: bool) -> None:
+    def _fetch(self, source: Source, refs: Iterable[str], check: bool) -> None:
         ours = {ref: hashlib.sha256(ref.encode()).hexdigest() + ("/*" if ref.endswith("*") else "") for ref in refs}
         refspecs = "".join(f"+{ref}:refs/fetched/{name}\n" for ref, name in ours.items()).encode()
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
@@ -148,34 +136,31 @@ class Store(Repo):
         with self.exclusive("fetch", wait=True):
             fetcher.run("fetch", *options, "--stdin", "--", source.location, feed=refspecs, env=source.network)
 
-    def _copy(self, origin: Repo, commit: str, known: list[str], check: bool) -> None:
-        # `git fetch` fails on a partial clone and does nothing on a shallow one. Packing their objects works on both.
-        theirs = origin.location("--git-common-dir")
-        cut = (theirs / "shallow").read_text().split() if (theirs / "shallow").exists() else []
-        last_cut = self.path / "cyclegate-source-shallow"
-        recut = cut != (last_cut.read_text().split() if last_cut.exists() else [])
-        if not recut and self.has(commit):
+    def _copy(self, origin: Local, commit: str, had: bool, known: Iterable[str], check: bool) -> None:
+        theirs, last_cut = origin.common_dir, self.path / "cyclegate-source-shallow"
+        cut = _commits_in(theirs / "shallow")
+        recut = cut != _commits_in(last_cut)
+        if had and not recut:
             return
-        env = self._borrowing(theirs) | {"GIT_SHALLOW_FILE": str(theirs / "shallow")}
-        if self.run("cat-file", "-e", f"{commit}^{{commit}}", env=env, ok=(0, 1, 128)).returncode:
+        if self.run("cat-file", "-e", f"{commit}^{{commit}}", env=_borrowing(theirs), ok=(0, 1, 128)).returncode:
             return
-        with self.exclusive("fetch", wait=True), tempfile.TemporaryFile() as pack:
+        with self.exclusive("fetch", wait=True):
             # When their history grew deeper, what lies behind the commits that we know is new to us too.
-            self.write_pack([commit], [] if recut else known, pack, env)
-            self._index(pack, check and not recut)
+            self._pack_from(theirs, [commit], [] if recut else known, check and not recut)
             if recut:
                 self._cut_history(cut)
                 last_cut.write_text("\n".join(cut))
 
-    def _borrowing(self, git_dir: Path) -> dict[str, str]:
-        quoted = str(git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
-        # Their commit graph could claim other parents than the commits have.
-        return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"', "GIT_CONFIG_PARAMETERS": "'core.commitGraph=false'"}
+    def _pack_from(self, git_dir: Path, wanted: Iterable[str], known: Iterable[str], check: bool) -> None:
+        # `git fetch` fails on a partial clone and does nothing on a shallow one. Packing their objects works on both.
+        with tempfile.TemporaryFile() as pack:
+            self.write_pack(wanted, known, pack, _borrowing(git_dir))
+            self._index(pack, check)
 
-    def _index(self, pack: IO[bytes], check: bool) -> None:
+    def _index(self, pack: IO[bytes], check: bool, *options: str) -> None:
         pack.flush()
         pack.seek(0)
-        self.run("index-pack", "--stdin", "--promisor", *(["--fsck-objects"] if check else []), source=pack)
+        self.run("index-pack", "--stdin", "--promisor", *options, *(["--fsck-objects"] if check else []), source=pack)
 
     def _cut_history(self, theirs: list[str]) -> None:
         """Our history ends at the commits whose parents we lack."""
@@ -193,19 +178,17 @@ class Store(Repo):
 
     def take_snapshot(self, git_dir: Path, commit: str) -> str | None:
         """Copy one commit's files, without its history, from another local repository. Gives the tree."""
-        env = self._borrowing(git_dir)
+        env = _borrowing(git_dir)
         tree = self.text("rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}", env=env, ok=(0, 1, 128))
         if tree and self.run("cat-file", "-e", tree, ok=(0, 1, 128)).returncode:
-            with tempfile.TemporaryFile() as pack:
-                self.write_pack([tree], [], pack, env)
-                self._index(pack, check=False)
+            self._pack_from(git_dir, [tree], [], check=False)
         return tree or None
 
     def complete(self, source: Source, *commits: str) -> None:
         """Copy the files of these commits that a partial clone lacked earlier, or say what is still missing."""
         if source.local and (missing := self._missing(commits)):
             with tempfile.TemporaryFile() as pack:
-                env = self._borrowing(source.local.location("--git-common-dir"))
+                env = _borrowing(source.local.common_dir)
                 found = self.text("cat-file", "--batch-check=%(objectname)", feed="\n".join(missing).encode(), env=env)
                 present = "".join(f"{line}\n" for line in found.split("\n") if is_commit_id(line))
                 self.run("pack-objects", "-q", "--stdout", feed=present.encode(), sink=pack, env=env)
@@ -229,8 +212,7 @@ class Store(Repo):
         tips = [name for line in lines if is_commit_id(name := line.split()[0])]
         with tempfile.TemporaryFile() as pack:
             shutil.copyfileobj(bundle, pack)
-            pack.seek(0)
-            self.run("index-pack", "--stdin", "--fix-thin", "--promisor", "--fsck-objects", source=pack)
+            self._index(pack, True, "--fix-thin")
         for tip in tips:
             if (
                 not self.has(tip)
@@ -247,3 +229,17 @@ class Store(Repo):
         # every other command would then die on a missing object instead of saying that it is missing.
         tidier.config["remote.nowhere.promisor"] = "true"
         tidier.run("gc", "--quiet", *([] if always else ["--auto"]))
+
+
+def _commits_in(file: Path) -> list[str]:
+    return file.read_text().split() if file.exists() else []
+
+
+def _borrowing(git_dir: Path) -> dict[str, str]:
+    """The variables with which our git reads another repository's objects, and none of its configuration."""
+    quoted = str(git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
+    return {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
+        "GIT_SHALLOW_FILE": str(git_dir / "shallow"),
+        "GIT_CONFIG_PARAMETERS": "'core.commitGraph=false'",  # Theirs could claim other parents than the commits have.
+    }

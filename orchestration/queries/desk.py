@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from orchestration.formats.text import path_text
 from orchestration.git.store import Store
 from orchestration.models import Cycle, Event, Project, Request
 from orchestration.models.prepared import prepared
@@ -91,7 +90,7 @@ def target_paths(project: Project) -> list[str]:
 
 @lru_cache(maxsize=1)  # A live preview asks at every keystroke.
 def _paths(store: Path, commit: str) -> list[str]:
-    return [path_text(path) for path in Store(store).entries(commit)]
+    return Store(store).paths(commit)
 
 
 def coverage(project: Project, patterns: list[str]) -> Coverage:

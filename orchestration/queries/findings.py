@@ -7,7 +7,6 @@ from typing import NamedTuple
 from orchestration.formats import prompts
 from orchestration.formats.text import path_text
 from orchestration.git import compare
-from orchestration.git.lines import hunks
 from orchestration.git.store import Store
 from orchestration.models import Cycle, Finding
 from orchestration.models.cycles import family_of
@@ -76,7 +75,7 @@ def _moves(store: Path, old: str, new: str) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def _hunks(store: Path, old: str, new: str) -> list[Hunk]:
-    return hunks(Store(store), old, new)
+    return compare.hunks(Store(store), old, new)
 
 
 def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:

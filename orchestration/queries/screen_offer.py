@@ -3,7 +3,6 @@
 from functools import lru_cache
 from pathlib import Path
 
-from orchestration.formats.text import path_text
 from orchestration.git.store import Store
 from orchestration.models import Project
 from orchestration.rules.screens import Screens
@@ -18,7 +17,7 @@ def proposed_paths(project: Project) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _patterns(store: Path, commit: str) -> list[str]:
-    return ui_patterns(map(path_text, Store(store).entries(commit)))
+    return ui_patterns(Store(store).paths(commit))
 
 
 def offer(project: Project) -> list[str]:

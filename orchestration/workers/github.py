@@ -97,9 +97,8 @@ class Publisher:
             return False
         row.branch = row.branch or ours
         # Only the branch that we named ourselves is ever replaced.
-        push(
-            self.project.store, remote, cycle.head, row.branch, replacing=tips.get(ours) if row.branch == ours else None
-        )
+        replacing = tips.get(ours) if row.branch == ours else None
+        push(self.project.store, remote, cycle.head, f"refs/heads/{row.branch}", replacing=replacing)
         return True
 
     def _post_status(self, commit: str, status: dict[str, str]) -> None:

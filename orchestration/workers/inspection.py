@@ -46,7 +46,8 @@ class Inspection:
 
     def result(self) -> Change:
         store = self.store
-        require_within("commits", store.count(self.target, self.head))
+        behind, commits = store.apart(self.target, self.head)
+        require_within("commits", commits)
         base = self._with_parents()
         merge = compare.merge(store, base, self.head)
         change = Change(target=self.target, base=base, tree=merge.tree, conflicts=merge.conflicts)
@@ -55,9 +56,9 @@ class Inspection:
         if "foreign" in self.basis and merge.tree == store.tree_of(base):
             self._in_place(change)
         else:
-            ahead = store.is_ancestor(base, self.head)
+            ahead = not behind if base == self.target else store.is_ancestor(base, self.head)
             change.merged = self.head if ahead else store.make_commit(merge.tree, [base, self.head], "Merge to verify")
-            change.behind = 0 if ahead else store.count(self.head, self.target)
+            change.behind = 0 if ahead else behind
         change.parents = [parent["identity"] for parent in self.basis.get("parents", [])]
         self._judge_paths(change)
         self._compare_with_earlier(change)
@@ -161,7 +162,7 @@ class Inspection:
         if pointers := [file.path for file in files if SUBMODULE in (file.old_mode, file.new_mode)]:
             found.append(f"A submodule pointer changed, and the diff cannot show what is behind it: {some(pointers)}.")
         if added := [file.path for file in files if file.status == "A"]:
-            for twins in collisions(added, map(path_text, self.store.entries(change.tree)))[:10]:
+            for twins in collisions(added, self.store.paths(change.tree))[:10]:
                 found.append(f"These differ only in case or accents, and collide on macOS and Windows: {some(twins)}.")
         if change.own_commits is None:
             touched = compare.touched_in_history(self.store, change.base, self.head)
