@@ -38,7 +38,7 @@ from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
 from orchestration.rules.kinds import WAIVER
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
-from . import desk, diffs, packages, reviews, runner, screens
+from . import cycle_rows, desk, diffs, packages, reviews, runner, screens
 from .briefs import prompt_views
 from .cards import card, for_cards
 from .pages import Visit, long_paged, number, page, paged
@@ -51,9 +51,10 @@ TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "
 def index(request: Visit) -> HttpResponse:
     stage, words = request.GET.get("stage", "open"), request.GET.get("q", "")
     found = search(access.cycles(request.actor, request.GET.get("project", "")), stage, words)
-    columns = ("key", "title", "stage", "blocked", "next_actor", "next_action", "changed_at", "landed_accepted")
+    listed = long_paged(request, found, cycle_rows.read)
     context = {
-        "page": long_paged(request, found, Cycle.objects.select_related("project").only(*columns, "project__slug")),
+        "page": listed,
+        "rows": cycle_rows.html(listed),
         "projects": access.projects(request.actor),
         "stages": ("open", "blocked", *STAGES, "all"),
         "stage": stage,

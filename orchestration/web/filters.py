@@ -62,9 +62,8 @@ def ago(moment: datetime) -> SafeString:
     seconds = (timezone.now() - moment).total_seconds()
     units = ((86_400, "d"), (3_600, "h"), (60, "min"))
     shown = next((f"{seconds // size:.0f} {unit} ago" for size, unit in units if seconds >= size), "just now")
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M:%S} UTC", shown
-    )
+    exact = moment.isoformat()
+    return SafeString(f'<time datetime="{exact}" title="{exact[:19].replace("T", " ")} UTC">{shown}</time>')
 
 
 @register.simple_tag
