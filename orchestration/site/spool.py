@@ -85,6 +85,7 @@ class Channel(virtual.Channel):
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "spool"
+    cycle: Any
     bells: dict[str, int] = {}  # by queue, and open for as long as the process lives
 
     def listen(self, queue: str, bell: Path) -> None:
@@ -95,10 +96,10 @@ class Transport(virtual.Transport):
             if queue not in self.bells:  # For writing too, or it would read as closed after the first ring.
                 self.bells[queue] = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **options: Any) -> None:
         """Returns with a message or without, since Celery calls it again, and sees in between whether to stop."""
         try:
-            self.cycle.get(self._deliver, timeout=timeout)
+            self.cycle.get(self._deliver, **options)
         except Empty:
             for bell in select.select(list(self.bells.values()), [], [], LOOK_SECONDS)[0]:
                 os.read(bell, 4096)
