@@ -8,6 +8,8 @@ import time
 import traceback
 from pathlib import Path
 
+import django
+
 from . import diffs, everyday, peers, results, scale, screens, verify
 from .serving import repository
 
@@ -39,6 +41,12 @@ def measure(part: str, folder: Path, args: argparse.Namespace) -> list[dict]:
             screens.sheet(folder)
         case "diff-memory":
             diffs.memory(folder)
+        case "wide":
+            os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+            django.setup()
+            from . import wide
+
+            wide.measure(folder, args.repo)
         case "scale":
             scale.measure(folder)
     return []

@@ -12,10 +12,10 @@ STATE_ROOT = {
 }
 
 
-def furnish(operator, worker, folder):
+def furnish(operator, worker, folder, create=Repository.create):
     """Gives what an address or a body needs to name its things."""
     held = records.scaffold(7, CANARY) | packages.REQUIREMENTS
-    repo = Repository.create(folder / CANARY, START | held | {"check.sh": f"echo {CANARY}\n"})
+    repo = create(folder / CANARY, START | held | {"check.sh": f"echo {CANARY}\n"})
     records.work_on_branch(repo, 9, records.scaffold(9, CANARY))
     operator.add_project(repo.path, "vault", conventions={"variables": {"PRIVATE": "for-operators"}})
     agent = Agent(repo, operator.token("vault", "coordinator", "writer", name=CANARY))
