@@ -10,7 +10,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from .change import LINK, FileChange, Violation
@@ -42,6 +42,10 @@ FILE_OPTIONS = {
     "make": ("-f", "--file", "--makefile"),
     **dict.fromkeys(("pytest", "tox", "jest", "vitest"), ("-c", "--config", "--config-file")),
 }
+# The parsers take quadratic time over the parts of one TOML key, and over the faulty lines of an INI file.
+ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
+LONGEST_INI = 100_000
+MOST_WORDS = 200  # that are read after `python -m`, which may lead to another `python -m`
 NOT_SCRIPTS = {"ci", "install", "i", "exec", "dlx"}
 
 
@@ -51,7 +55,7 @@ def named_by(command: str, directory: str = "") -> list[str]:
     for folder, words in invocations(command, directory):
         for entry in _entries(words):
             path = posixpath.normpath(posixpath.join(folder, entry))
-            if not path.startswith(("/", "..", "~")) and not re.search(r"[$`<>{}\[\],!\\]|\*\*\*", path):
+            if not path.startswith(("/", "..", "~")) and not re.search(r"[$`<>{}\[\],!\\\0\ud800-\udfff]|\*\*\*", path):
                 entries.append(path)
     return list(dict.fromkeys(entries))
 
@@ -93,7 +97,7 @@ def _script(interpreter: str, arguments: list[str]) -> Iterator[str]:
         elif word == "-m":
             module = next(rest, "").replace(".", "/")
             yield from [] if module in CONFIGURATION else [f"{module}.py", f"{module}/__main__.py"]
-            yield from [] if "/" in module else named_by(shlex.join([module, *rest]))
+            yield from [] if "/" in module else named_by(shlex.join([module, *islice(rest, MOST_WORDS)]))
         elif re.fullmatch(valued, word):
             next(rest, "")
             continue
@@ -124,19 +128,31 @@ def _changed_keys(file: FileChange, keys: list[str], read: Callable[[str], bytes
         return [Violation(file.path, "is a link, so its protected keys cannot be compared", file.version)]
     try:
         old, new = (parse_manifest(file.path, read(blob)) for blob in (file.old_blob, file.new_blob))
-    except (ValueError, RecursionError, configparser.Error):
+    except (ValueError, configparser.Error):
         return [Violation(file.path, "cannot be parsed, so its protected keys cannot be compared", file.version)]
     changed = [key for key in keys if _value(old, key) != _value(new, key)]
     return [Violation(file.path, f"changes the protected key {', '.join(changed)}", file.version)] if changed else []
 
 
+class _Ini(configparser.ConfigParser):
+    # The usual pattern takes quadratic time over a run of spaces.
+    OPTCRE = re.compile(r"(?P<option>[^=:]*+)(?P<vi>[=:])\s*+(?P<value>.*)$")
+
+
 def parse_manifest(path: str, content: bytes) -> Any:
     text = content.decode("utf-8-sig")
-    if path.endswith(".json"):
-        return json.loads(text or "{}")
-    if path.endswith(".toml"):
-        return tomllib.loads(text)
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        if path.endswith(".json"):
+            return json.loads(text or "{}")
+        if path.endswith(".toml"):
+            if ENDLESS_KEY.search(text):
+                raise RecursionError
+            return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if len(text) > LONGEST_INI:
+        raise ValueError(f"it has over {LONGEST_INI:,} characters")
+    parser = _Ini(interpolation=None, strict=False)
     parser.read_string(text)
     return {section: dict(parser[section]) for section in parser.sections()}
 

@@ -148,7 +148,7 @@ class Additions:
         return self._known[ecosystem]
 
     def _lost(self, path: str, name: str) -> bool:
-        return all(entry.name != name for entry in self.manifests.at(path, self.manifests.diff.after).dependencies)
+        return name not in self.manifests.at(path, self.manifests.diff.after).names
 
     def _go_importers(self, changed: Changed) -> dict[str, set[str]]:
         """For each module, whether tests or the product import it. go.mod does not say, so the changed files must."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 # indirect: recorded because something else needs it. unclear: it brings in dependencies that we cannot see.
@@ -23,6 +24,10 @@ class Manifest:
     dependencies: list[Entry] = field(default_factory=list)
     programs: list[Entry] = field(default_factory=list)
     finds_programs: bool = False  # Cargo adds those that it finds by their place.
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {entry.name for entry in self.dependencies}
 
 
 def table(document: Any, *keys: str) -> dict[str, Any]:

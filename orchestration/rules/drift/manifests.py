@@ -34,7 +34,7 @@ UNSUPPORTED = re.compile(
     r"|composer\.json|mix\.exs|Package\.swift|pubspec\.yaml|deno\.jsonc?|dune-project|vcpkg\.json|conanfile\.(?:txt|py)"
     r"|.*\.(?:gemspec|csproj|fsproj|cabal|opam)"
 )
-UNPARSABLE = (ValueError, SyntaxError, RecursionError, configparser.Error)
+UNPARSABLE = (ValueError, SyntaxError, RecursionError, MemoryError, configparser.Error)
 
 
 def format_of(path: str) -> Format | None:
@@ -94,7 +94,10 @@ class Manifests:
     def _parse(self, path: str, blob: str) -> Manifest:
         if (path, blob) not in self._parsed:
             kind, text = format_of(path), self.diff.read(blob).decode("utf-8-sig")
-            self._parsed[path, blob] = kind.parse(path, text) if kind and text else Manifest(), text
+            manifest = kind.parse(path, text) if kind and text else Manifest()
+            if not "".join([manifest.name, *manifest.names, *(each.name for each in manifest.programs)]).isprintable():
+                raise ValueError("a name holds a character that cannot be shown")
+            self._parsed[path, blob] = manifest, text
         return self._parsed[path, blob][0]
 
     def at(self, path: str, tree: dict[str, str]) -> Manifest:

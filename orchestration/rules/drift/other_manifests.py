@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from ..protected import parse_manifest
@@ -39,7 +40,7 @@ def package_json(path: str, text: str) -> Manifest:
 
 
 def go_mod(path: str, text: str) -> Manifest:
-    manifest, local, tools = Manifest(), set(), []
+    manifest, local, tools = Manifest(), set(), set[str]()
     for number, directive, words, comment in _go_directives(text):
         if directive not in GO_DIRECTIVES or (directive == "require" and len(words) != 2):
             raise ValueError(f"line {number} is not a directive")
@@ -51,11 +52,11 @@ def go_mod(path: str, text: str) -> Manifest:
         elif directive == "replace" and words[-1].startswith((".", "/")):
             local.add(_unversioned(words[0]))
         elif directive == "tool":
-            tools.append(f"{words[0]}/")
+            tools.update(accumulate(f"{part}/" for part in words[0].split("/", 20)))
     for position, entry in enumerate(manifest.dependencies):
         if entry.name in local:
             manifest.dependencies[position] = entry._replace(kind="local")
-        elif entry.kind == "indirect" and any(tool.startswith(f"{entry.name}/") for tool in tools):
+        elif entry.kind == "indirect" and f"{entry.name}/" in tools:
             manifest.dependencies[position] = entry._replace(kind="development")
     return manifest
 

@@ -105,7 +105,9 @@ def _is_local(source: Any) -> bool:
 
 def _included(name: str, where: int | tuple[str, ...]) -> list[Entry]:
     """Another file of requirements. One that goes by a runtime name is judged when it changes."""
-    judged = "://" not in name and REQUIREMENTS_FILE.fullmatch(name) and _kind_of(name) == "runtime"
+    judged = (
+        "://" not in name and len(name) < 1_000 and REQUIREMENTS_FILE.fullmatch(name) and _kind_of(name) == "runtime"
+    )
     return [] if judged else [Entry(name, where, "unclear")]
 
 
