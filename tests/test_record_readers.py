@@ -121,7 +121,7 @@ def test_an_unreadable_record_gives_its_reason_and_stops_no_other():
     assert records.problems == {
         layout.REVIEW: "Line 2 is not UTF-8 text.",
         layout.SELF_COHERENCE: "It holds NUL bytes, so it is not UTF-8 text.",
-        layout.REVIEW_REQUEST: "It is not valid YAML: mapping values are not allowed here on line 2.",
+        layout.REVIEW_REQUEST: "It is not valid YAML. Line 2: mapping values are not allowed here.",
     }
     assert records.requests == {
         layout.CLAIM_REQUEST: {"head_commit": "0012345", "note": "one two", "steps": "- a\n- b"}

@@ -17,7 +17,7 @@ from orchestration.rules.change import Violation
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
 from orchestration.rules.facts import Answer, Change, CheckFacts, Facts, RunFacts, WaiverFacts
-from orchestration.rules.globs import Globs, clean_patterns
+from orchestration.rules.globs import LONGEST_AUTOMATON, Globs, clean_patterns
 from orchestration.rules.proposal import propose
 from orchestration.rules.verdict import STAGES, judge
 from orchestration.workers.output import Output
@@ -33,9 +33,11 @@ def reference_match(pattern, path):
 
 @given(st.lists(st.text("ab/*?[", max_size=7), max_size=3), st.lists(st.text("ab/[\n", max_size=6), max_size=12))
 def test_the_matcher_agrees_with_a_regular_expression(patterns, paths):
-    globs = Globs(patterns)
-    assert [globs.covers(path) for path in paths] == [any(reference_match(p, path) for p in patterns) for path in paths]
-    assert globs.unused() == [p for p in patterns if not any(reference_match(p, path) for path in paths)]
+    covered = [any(reference_match(p, path) for p in patterns) for path in paths]
+    unused = [p for p in patterns if not any(reference_match(p, path) for path in paths)]
+    for more in ([], ["x" * LONGEST_AUTOMATON + "x"]):  # With that much, they are filed by name.
+        globs = Globs(patterns + more)
+        assert (list(map(globs.covers, paths)), globs.unused()) == (covered, unused + more)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import re
 
-from .text import visible, visible_html
+from .text import visible, visible_html, with_line_feeds
 
 ESCAPE = re.compile(
     r"\x1b(?:\[([0-?]{0,64})[ -/]{0,8}([@-~])|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-~]|[=>78M])"
@@ -15,20 +15,15 @@ COLOURS = {
 }
 
 
-def _lines(text: str) -> str:
-    """A carriage return starts a new line, so that it cannot overwrite what was printed."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def plain(output: str) -> str:
-    return visible(_lines(ESCAPE.sub("", output)))
+    return visible(with_line_feeds(ESCAPE.sub("", output)))
 
 
 def coloured(output: str) -> str:
     pieces, colour, position = [], "", 0
 
     def add(text: str) -> None:
-        if shown := visible_html(_lines(text)):
+        if shown := visible_html(with_line_feeds(text)):
             pieces.append(f'<span class="ansi-{colour}">{shown}</span>' if colour else shown)
 
     for escape in ESCAPE.finditer(output):

@@ -2,11 +2,15 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
-from .brief_file import TextLoader
+from orchestration.rules.errors import BadInput
+
+from .text import storable, with_line_feeds
+from .yaml_text import StrictLoader, reading
 
 CLOSING = re.compile(r"(?m)^---[ \t]*$\n?")
 ENTRY = re.compile(r"(?m)^([A-Za-z_][\w -]{0,60}):(.*(?:\n(?:[ \t].*|- .*))*)")
@@ -15,8 +19,7 @@ LONGEST_YAML = 8_192  # PyYAML is slow, and no address or subject is longer.
 
 def plain(text: str) -> str:
     """With line feeds only, and nothing that a database cannot hold."""
-    text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff")).replace("\0", "\ufffd")
-    return text.encode(errors="replace").decode()
+    return storable(with_line_feeds(text.removeprefix("\ufeff")))
 
 
 def split(text: str) -> tuple[list[tuple[str, str]], str]:
@@ -34,10 +37,9 @@ def split(text: str) -> tuple[list[tuple[str, str]], str]:
 
 
 def _yaml(value: str) -> Any:
-    try:
-        return yaml.load(f"key:{value}", TextLoader)["key"] if len(value) <= LONGEST_YAML else None
-    except (yaml.YAMLError, RecursionError, TypeError, KeyError, ValueError, OverflowError):
-        return None
+    with suppress(BadInput), reading("It"):
+        return yaml.load(f"key: {value}", StrictLoader)["key"] if len(value) <= LONGEST_YAML else None
+    return None
 
 
 def scalar(value: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from orchestration.rules.conventions import parse
 from orchestration.rules.errors import BadInput
-from orchestration.rules.inbox import ARTIFACTS, OPERATOR, Note, Triage, same_agent
+from orchestration.rules.inbox import ARTIFACTS, MOST_SENDS, OPERATOR, Note, Triage, same_agent
 from orchestration.rules.words import one_line
 
 from . import front_matter
@@ -46,7 +46,7 @@ def read_output(text: str, key: str, sender: str) -> Output:
     if named := re.fullmatch(r"(?i)(delegate) to (?:the )?(\S+)", fields.get("verb", "")):
         fields |= {"verb": named[1], "to": named[2]}
     actions = _actions(entries, key)
-    sends = [_send(name, value.strip(), body) for name, value in entries if name in ("send", "surface")]
+    sends = _sends(entries, body)
     verbs = [*filter(None, [fields.get("verb", "").lower()]), *(ACTIONS[name] for name in actions if name in ACTIONS)]
     verbs = list(dict.fromkeys(verbs)) or (["do"] if "reply" in actions or sends else [])
     if verbs == ["fail"]:
@@ -108,6 +108,13 @@ def _actions(entries: list[tuple[str, str]], key: str) -> dict[str, str]:
                 raise BadInput(f"`{name}:` names {one_line(about, 80)!r}, and the message in hand is {key}. Name that.")
             actions[name] = said.strip()
     return actions
+
+
+def _sends(entries: list[tuple[str, str]], body: str) -> list[Note]:
+    wanted = [(name, value.strip()) for name, value in entries if name in ("send", "surface")]
+    if len(wanted) > MOST_SENDS:
+        raise BadInput(f"One close sends at most {MOST_SENDS} messages, and this has {len(wanted):,}. Send fewer.")
+    return [_send(name, value, body) for name, value in wanted]
 
 
 def _send(name: str, value: str, body: str) -> Note:

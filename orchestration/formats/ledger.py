@@ -1,7 +1,7 @@
 """The dispatch ledger, `.dispatch/ledger.jsonl`: one JSON object a line, only ever appended to."""
 
 import json
-import math
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -93,7 +93,7 @@ def _entry(line: str) -> Entry:
         raise ValueError("it is not an object")
     if entry.get("event") not in tuple(KEYS):
         raise ValueError("its event is neither append nor mark")
-    if type(entry.get("seq")) not in (int, float) or abs(entry["seq"]) == math.inf:
+    if type(entry.get("seq")) not in (int, float) or abs(entry["seq"]) > sys.float_info.max:
         raise ValueError("its seq is not a number")
     for key in ("task_id", "status"):
         if not isinstance(entry.get(key), str):

@@ -37,6 +37,11 @@ def read_lines(text: str) -> Iterator[Line]:
             opened = ""
 
 
+def fence_around(text: str, shortest: int = 3) -> str:
+    """More backticks than the text holds in a row."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def heading(line: str) -> tuple[int, str]:
     """The level and the words of a heading. The level is 0 for any other line."""
     match = HEADING.fullmatch(line.strip())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from orchestration.rules.boundary import ANYWHERE
+from orchestration.rules.boundary import spelt_out
 from orchestration.rules.contract import SCOPING, THE_BOUNDARY
 
 from . import ansi, markup
@@ -182,8 +182,7 @@ def read_pasted(text: str) -> Pasted:
     contract = prompt.contract or contract_in(text)
     rows = dict(contract.rows) if contract else {}
     boundary, forbidden = (_patterns(prompt.text(label)) for label in ("boundary", "forbidden"))
-    spelt_out = "Anywhere in the repository" if boundary == ANYWHERE else ", ".join(f"`{glob}`" for glob in boundary)
-    if boundary and rows.get(SCOPING) == spelt_out:
+    if boundary and rows.get(SCOPING) == spelt_out(boundary):
         rows[SCOPING] = THE_BOUNDARY
     return Pasted(
         prompt.role,

@@ -1,7 +1,6 @@
 """The γ, α and β prompts, rendered from a brief."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ WITH_SKILLS = {
 HEADING = "## Implementation contract (pinned by δ; α MUST NOT improvise)"
 INTERFACE, CHECKLIST, ANCHORS = FROZEN = ("## Frozen interface", "## Frozen checklist", "## Frozen anchors")
 RED_FIRST = "Each command must pass with the change, and fail on the base with only the change's test files added."
-GUIDES = Path(__file__).parent / "guides"
 
 
 @dataclass(frozen=True)

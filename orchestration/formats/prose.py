@@ -1,6 +1,7 @@
 """Markdown that agents and users wrote, as inert HTML."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import nh3
@@ -10,7 +11,11 @@ from markdown_it.token import Token
 from .text import visible
 
 # No images: loading one would tell its host that, and when, the page was read.
-PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+# No link definitions: one is never shown, so it can hide text, and a long one would be copied into every use.
+PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
+PARSER.enable(["table", "strikethrough"]).disable(["image", "reference"])
+# Short rows are filled up to the header's width. By default, a table of 1 KB may so get 65,536 cells.
+vars(import_module("markdown_it.rules_block.table"))["MAX_AUTOCOMPLETED_CELLS"] = 1_000
 TAGS = {
     *("p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),

@@ -1,12 +1,12 @@
 """A receipt as Markdown. All that others wrote stands in code spans, where it can mention, link and close nothing."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from orchestration.rules.review import VERDICTS
 from orchestration.rules.words import count, duration, one_line, short, some
 
+from .markup import fence_around
 from .text import visible_line
 
 Document = Mapping[str, Any]
@@ -24,9 +24,8 @@ HASHES = {
 
 
 def quoted(text: str) -> str:
-    """One line, between more backticks than it holds in a row."""
     line = visible_line(one_line(text, LONGEST_QUOTE)) or "(empty)"
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    fence = fence_around(line, 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 

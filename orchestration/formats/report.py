@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestration.formats.report_claims import Claim, Line, read_claims
-
-__all__ = ["Claim", "ReportFault", "claimed_exits", "lint_report", "read_sections"]
+from .report_claims import Claim, Line, read_claims
+from .text import with_line_feeds
 
 # Word edges are ASCII ones, so that an English word counts when Chinese text touches it.
 WORDS = re.IGNORECASE | re.ASCII
@@ -20,7 +19,6 @@ SECTIONS = {
     "Not covered": re.compile(r"not[\s_-]*covered|未覆盖", WORDS),
     "Skipped": re.compile(r"\bskipped\b|跳过", WORDS),
 }
-LINE_END = re.compile(r"\r\n|\r|\n")
 HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$)")
 GAVE_UP = re.compile(
     r"\b(?:skip|skipped|deprioritized|(?:not|didn'?t)\s+run)\b(?!\s+(?:into|across|out|over)\b)"
@@ -51,7 +49,7 @@ def read_sections(text: str) -> dict[str, list[Line]]:
     """The numbered lines under each section that is present. Repeated sections are joined."""
     sections: dict[str, list[Line]] = {}
     current: list[Line] | None = None
-    for number, line in enumerate(LINE_END.split(text.removeprefix("\ufeff")), start=1):
+    for number, line in enumerate(with_line_feeds(text.removeprefix("\ufeff")).split("\n"), start=1):
         if heading := HEADING.match(line):
             name = next((name for name, alias in SECTIONS.items() if alias.search(line)), None)
             opens = 2 <= len(heading[1]) <= 4

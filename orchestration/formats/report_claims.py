@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-FENCE = re.compile(r"\s*(?:`{3,}[^`]*|~{3,}[^~]*)")
-BULLET = re.compile(r"(\s*)(?:[-*+]|[0-9]+[.)])\s+(?:\[[ xX]\]\s+)?")
+from . import markup
+
 SPAN = re.compile(r"``((?:[^`]|`(?!`)){1,2000})``|`([^`]+)`")
-CELL_EDGE = re.compile(r"(?<!\\)\|")
 LABEL = (
     r"(?:(?<![a-z0-9_/-])(?:exit(?:ed|s)?(?:\s{1,3}with)?(?:[\s_-]{0,3}(?:code|status))?"
     r"|return[\s_-]?code|rc)|\$\?|退出码|退出代码|返回码)"
@@ -31,6 +30,7 @@ FILE_NAME = re.compile(r"(?!\./)\S*(?:/|\.(?!sh$)[A-Za-z]{1,5}(?::[0-9-]+)?)")
 INTRODUCTION = re.compile(r"(?:(?:re-?)?ran|run|command|cmd)\b:?\s+", re.IGNORECASE)
 PLAIN_COMMAND_END = re.compile(r": | \(|, | (?:→|->|=>|\u2014|\u2013|-|#) ")
 LONGEST_FILE_NAME = 300
+LONGEST_COMMAND = 2_000  # It is repeated in each of its claims.
 
 
 class Line(NamedTuple):
@@ -57,13 +57,13 @@ def read_claims(lines: list[Line]) -> list[Claim]:
             claims += _transcript(block, pending)
         elif kind == "prose":
             claims += _prose(block, pending)
-    return claims
+    return [claim for claim in claims if len(claim.command) <= LONGEST_COMMAND]
 
 
 def _kinds(lines: list[Line]) -> Iterator[tuple[str, Line]]:
     fenced = False
     for line in lines:
-        if FENCE.fullmatch(line.text):
+        if markup.FENCE.fullmatch(line.text):
             fenced = not fenced
             yield "fence", line
         elif fenced or line.text.lstrip().startswith("$ "):
@@ -74,9 +74,9 @@ def _kinds(lines: list[Line]) -> Iterator[tuple[str, Line]]:
 
 def _prose(lines: list[Line], pending: list[str]) -> Iterator[Claim]:
     for number, text in lines:
-        if bullet := BULLET.match(text):
+        if bullet := markup.BULLET.match(text):
             text = text[bullet.end() :]
-            if not bullet[1] and not EXIT.match(text.lstrip("*`")):
+            if not bullet[0][0].isspace() and not EXIT.match(text.lstrip("*`")):
                 pending.clear()
         yield from _sentence(text, number, pending)
 
@@ -132,21 +132,17 @@ def _unquoted(before: str) -> list[str]:
 
 
 def _table(rows: list[Line]) -> Iterator[Claim]:
-    header = _cells(rows[0].text)
+    header = markup.cells(rows[0].text)
     code_at = next((at for at, cell in enumerate(header) if EXIT_COLUMN.search(cell)), None)
     name_at = next((at for at, cell in enumerate(header) if COMMAND_COLUMN.search(cell)), None)
     for number, text in rows:
-        cells = _cells(text)
+        cells = markup.cells(text)
         if code_at is not None and code_at < len(cells) and (code := BARE_CODE.match(cells[code_at])):
             cells = [*cells, f"exit {code[1]}"]
             cells[code_at] = ""
         if name_at is not None and name_at < len(cells) and (name := cells.pop(name_at)):
             cells.insert(0, name if "`" in name else f"`{name}`")
         yield from _sentence(", ".join(cell for cell in cells if cell), number, [])
-
-
-def _cells(row: str) -> list[str]:
-    return [cell.strip().replace("\\|", "|") for cell in CELL_EDGE.split(row.strip())[1:]]
 
 
 def _transcript(lines: list[Line], pending: list[str]) -> Iterator[Claim]:

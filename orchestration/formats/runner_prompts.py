@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from orchestration.rules.errors import BadInput
 from orchestration.rules.inbox import GROUNDS
 
+from .markup import fence_around
 from .report import read_sections
 from .screen_verdicts import CATEGORIES
 
@@ -72,7 +73,7 @@ def _section(title: str, text: str) -> str:
 
 
 def _fenced(text: str) -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = fence_around(text)
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 

@@ -4,17 +4,17 @@ import json
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator, Field
 
 from orchestration.rules.errors import BadInput
-from orchestration.rules.runner import Dollars, Name, Offer, Usage
+from orchestration.rules.runner import Dollars, Job, Name, Offer, Usage
 from orchestration.rules.strict import Strict
 from orchestration.rules.words import some
 
 PRESETS = ("claude", "codex")
-JOBS = ("writer", "reviewer", "visual_judge", "inbox")
+JOBS: tuple[str, ...] = get_args(Job)
 WITHOUT_TOOLS = ("visual_judge", "inbox")  # The runner brings them all that they need, and takes their answer.
 PASSED_ON = ("CYCLEGATE_URL", "CYCLEGATE_TOKEN", "CYCLEGATE_JOB")
 PERMISSION_TOOL = "mcp__cyclegate__permission_prompt"

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import unicodedata
+from typing import Literal
 
 from orchestration.rules.errors import BadInput
 
@@ -12,6 +13,8 @@ HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"
     "\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
+WITHOUT_ASCII = re.compile(r"([^\x00-\x7f]{200})")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def _marker(match: re.Match[str]) -> str:
@@ -31,25 +34,41 @@ def visible_html(text: str) -> str:
     return HIDDEN.sub(lambda match: f'<mark class="unseen">{_marker(match)}</mark>', html.escape(text))
 
 
+def with_line_feeds(text: str) -> str:
+    """A carriage return by itself ends a line too."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def normalized(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """In pieces, since sorting one endless run of combining marks takes quadratic time."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize(form, piece) for piece in WITHOUT_ASCII.split(text))
+
+
 def folded(text: str) -> str:
     """For searching: no letter case, and one spelling of each accented letter.
 
     Store this beside the text and match it with `contains`, since SQLite knows the case of ASCII letters only.
     """
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
+    return normalized("NFKC", normalized("NFKD", text).casefold())
 
 
 def search_words(*texts: str) -> str:
     """Each word once, folded, and also without its accents, which is how Vietnamese is often typed."""
     words = folded(" ".join(dict.fromkeys(" ".join(texts).split())))
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", words)).replace("đ", "d")
+    bare = re.sub("[\u0300-\u036f]", "", normalized("NFD", words)).replace("đ", "d")
     return " ".join(dict.fromkeys(f"{words} {bare}".split()))
+
+
+def storable(text: str) -> str:
+    return UNSTORABLE.sub("\ufffd", text)
 
 
 def require_storable(data: object, what: str) -> None:
     """PostgreSQL can store neither a NUL nor half of a surrogate pair, and JSON and YAML can spell both."""
     text = json.dumps(data, ensure_ascii=False)
-    if re.search("[\ud800-\udfff]", text) or "\\u0000" in text.replace("\\\\", ""):
+    if UNSTORABLE.search(text) or "\\u0000" in text.replace("\\\\", ""):
         raise BadInput(f"{what} holds a NUL character, or text that is not valid Unicode. Remove it.")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .commands import judge_command, rerun, unfinished, worst_of
+from .commands import NOT_YET, judge_command, rerun, unfinished, worst_of
 from .facts import CheckFacts, Facts, RunFacts
 from .requirement import WORKER, WRITER, Requirement, Status
 from .words import one_line
@@ -19,7 +19,7 @@ NO_ANSWER = {
 
 def anchors(facts: Facts, may_run: bool) -> Requirement:
     if not may_run:
-        return Requirement("anchors", Status.WAITING, "runs once the brief is pinned and approved")
+        return Requirement("anchors", Status.WAITING, NOT_YET)
     if not (probes := [check for check in facts.checks if check.anchor]):  # They were added since the last run.
         return Requirement("anchors", Status.WAITING, "needs the change")
     return worst_of([judge_anchor(check, facts) for check in probes], facts, "anchors")

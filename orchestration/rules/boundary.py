@@ -11,6 +11,11 @@ from .words import some
 ANYWHERE = ["**"]
 
 
+def spelt_out(patterns: list[str]) -> str:
+    """A boundary as the contract's scoping row gives it."""
+    return "Anywhere in the repository" if patterns == ANYWHERE else ", ".join(f"`{each}`" for each in patterns)
+
+
 def violations(files: Iterable[FileChange], boundary: Globs, forbidden: Globs) -> list[Violation]:
     """Judge each path. Renames must arrive as a deletion and an addition, so that both names are judged."""
     return [

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import ValidationInfo, field_validator
 
 from .anchors import Anchor, Probe, named, with_items
-from .boundary import ANYWHERE
+from .boundary import ANYWHERE, spelt_out
 from .chain import digest
 from .checklist import Item
 from .contract import AXES, SCOPING, THE_BOUNDARY, is_pinned, named_rows
@@ -109,8 +109,7 @@ class Brief(Strict):
         """The contract as it is shown and dispatched: in order, with the boundary spelt out."""
         rows = {axis: self.contract.get(axis, "") for axis in AXES.values()}
         if rows[SCOPING] == THE_BOUNDARY:
-            spelt_out = ", ".join(f"`{pattern}`" for pattern in self.boundary)
-            rows[SCOPING] = "Anywhere in the repository" if self.boundary == ANYWHERE else spelt_out
+            rows[SCOPING] = spelt_out(self.boundary)
         return rows
 
 

@@ -1,4 +1,4 @@
-"""JSON as JavaScript writes it with sorted keys, so that our hash of a design is the one that its tools give."""
+"""JSON as JavaScript writes it with sorted keys, so that our hash of a design or a packet is its own tools'."""
 
 import hashlib
 import json

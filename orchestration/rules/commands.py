@@ -8,12 +8,13 @@ from .tally import shortfall
 from .words import count, duration, one_line, some
 
 WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.RUNNING, Status.WAITING, Status.WAIVED, Status.PASS)
+NOT_YET = "runs once the brief is pinned and approved"
 ENDINGS = {"timed_out": "ran out of time", "cancelled": "was cancelled", "lost": "lost its worker"}
 
 
 def judge_commands(key: str, checks: list[CheckFacts], facts: Facts, may_run: bool = True) -> Requirement:
     if not may_run:
-        return Requirement(key, Status.WAITING, "runs once the brief is pinned and approved")
+        return Requirement(key, Status.WAITING, NOT_YET)
     return worst_of([replace(judge_command(c, facts), key=key, checks=(c.position,)) for c in checks], facts, "checks")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from .anchor_proof import anchors
 from .boundary import ANYWHERE
 from .change import Violation
-from .commands import WORST_FIRST, judge_command, judge_commands, rerun, unfinished, worst_of
+from .commands import NOT_YET, WORST_FIRST, judge_command, judge_commands, rerun, unfinished, worst_of
 from .contract import SCOPING
 from .facts import Change, Facts, ItemFacts
 from .requirement import OPERATOR, WORKER, WRITER, Requirement, Status
@@ -132,7 +132,7 @@ def _verify(facts: Facts, may_run: bool) -> Requirement:
 
 def _checklist(facts: Facts, may_run: bool) -> Requirement:
     if not may_run:
-        return Requirement("checklist", Status.WAITING, "runs once the brief is pinned and approved")
+        return Requirement("checklist", Status.WAITING, NOT_YET)
     return worst_of([judge_item(item, facts) for item in facts.items], facts, "items")
 
 

@@ -5,14 +5,15 @@ is not a slash. Everything else stands for itself.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from .errors import BadInput
 from .limits import require_within
 
 TOKEN = re.compile(r"\*\*/|\*\*|.", re.DOTALL)
-MOST_CACHED_STEPS = 20_000
+MOST_CACHED_STEPS = 5_000
+LONGEST_AUTOMATON = 2_000  # characters of patterns. Each of its steps takes time for all of them.
 
 
 def tokens(pattern: str) -> list[str]:
@@ -23,13 +24,61 @@ def tokens(pattern: str) -> list[str]:
 
 
 class Globs:
-    """All patterns run as one automaton, a bit for each position in a pattern.
+    """Of many patterns, a path meets only those that could match it: each is filed under a name that it requires."""
+
+    def __init__(self, patterns: Iterable[str]):
+        self.patterns = list(patterns)
+        filed: dict[str, list[str]] = defaultdict(list)
+        if sum(map(len, self.patterns)) <= LONGEST_AUTOMATON:
+            filed[""] = self.patterns
+        else:
+            required = {pattern: _required_names(pattern) for pattern in self.patterns}
+            uses = Counter(name for names in required.values() for name in names)
+            for pattern, names in required.items():
+                filed[min(names, key=uses.__getitem__, default="")].append(pattern)
+        self._by_name = {name: list(map(_Automaton, _batches(own))) for name, own in filed.items()}
+        self._for_all = self._by_name.pop("", [])
+
+    def covers(self, path: str) -> bool:
+        automata = self._for_all
+        if self._by_name:
+            automata = automata + [each for name in set(path.split("/")) for each in self._by_name.get(name, ())]
+        covered = False
+        for automaton in automata:  # All of them, so that `unused` is right.
+            covered |= automaton.covers(path)
+        return covered
+
+    def unused(self) -> list[str]:
+        """The patterns that covered none of the paths asked about so far."""
+        automata = [*self._for_all, *(each for own in self._by_name.values() for each in own)]
+        used = {pattern for automaton in automata for pattern in automaton.used()}
+        return [pattern for pattern in self.patterns if pattern not in used]
+
+
+def _required_names(pattern: str) -> list[str]:
+    """The folders and the file that every match has. `a**/b` has none, since it covers `ab`."""
+    if re.search(r"[^/]\*\*", pattern):
+        return []
+    return [name for name in pattern.split("/") if name and "*" not in name and "?" not in name]
+
+
+def _batches(patterns: list[str]) -> Iterator[list[str]]:
+    start = length = 0
+    for end, pattern in enumerate(patterns, 1):
+        length += len(pattern)
+        if length > LONGEST_AUTOMATON or end == len(patterns):
+            yield patterns[start:end]
+            start, length = end, 0
+
+
+class _Automaton:
+    """Its patterns run as one, with a bit for each position in a pattern.
 
     Agents choose patterns, and a regular expression for `*a*a*a*a*a*b` backtracks for minutes.
     """
 
-    def __init__(self, patterns: Iterable[str]):
-        self.patterns = list(patterns)
+    def __init__(self, patterns: list[str]):
+        self.patterns = patterns
         bits: dict[str, int] = defaultdict(int)
         self._ends = []
         start = position = 0
@@ -57,9 +106,8 @@ class Globs:
         self._matched |= state
         return bool(state & self._accepting)
 
-    def unused(self) -> list[str]:
-        """The patterns that covered none of the paths asked about so far."""
-        return [pattern for pattern, end in zip(self.patterns, self._ends, strict=True) if not self._matched >> end & 1]
+    def used(self) -> list[str]:
+        return [pattern for pattern, end in zip(self.patterns, self._ends, strict=True) if self._matched >> end & 1]
 
     def _step(self, state: int, character: str) -> int:
         moves, stays = self._literals.get(character, 0), self._any
@@ -110,7 +158,7 @@ def _fault(pattern: str) -> str:
         return "has an empty, `.` or `..` part. Write it from the repository's root, as in src/**"
     if pattern.startswith("!"):
         return "starts with `!`, which does not negate here. List it under `forbidden` (--forbid) instead"
-    if pattern.count("{") != pattern.count("}") or re.search(r"\{[^{}]*,[^{}]*\}", pattern):
+    if pattern.count("{") != pattern.count("}") or re.search(r"\{[^{},]*+,[^{}]*+\}", pattern):
         return "uses braces, which are not expanded. Write one pattern for each alternative"
     if pattern.count("[") != pattern.count("]"):
         return "has an unmatched bracket. Brackets stand for themselves; the wildcards are **, * and ?"

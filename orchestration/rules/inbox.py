@@ -27,10 +27,11 @@ GROUNDS = {
 GRAVE = ("destructive", "money", "credentials", "irreversible")  # never approved in a batch
 LEASE = timedelta(minutes=30)
 MOST_DROPS = 3  # A message that stops its agent every time must not be handed out for ever.
+MOST_SENDS = 100
 LOOP_COPIES = 3
 LOOP_WINDOW = timedelta(hours=1)  # After this much quiet, the words of a closed message are a new message.
 NAME = re.compile(r"(?:[a-z0-9][a-z0-9_-]{0,38}/)?[a-z0-9][a-z0-9_-]{0,59}")
-NOTHING = re.compile(r"\W*(noted|ack|ok|okay|none|n/?a|tbd|todo|later)?\W*", re.IGNORECASE)
+NOTHING = re.compile(r"\W*+(noted|ack|ok|okay|none|n/?a|tbd|todo|later)?\W*+", re.IGNORECASE)
 PROSE = ("reply", "context", "note")  # The other fields of a triage are one line each.
 UNITS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
@@ -76,7 +77,7 @@ class Triage(Strict):
     context: str = Field("", description="For delegate: enough to spare a second triage.")
     ground: str = Field("", description=f"For delegate to the operator: one of {', '.join(GROUNDS)}.")
     note: str = Field("", description="Kept with the record, and sent to nobody.")
-    sends: list[Note] = Field([], max_length=100, description="Other messages to send with the close.")
+    sends: list[Note] = Field([], max_length=MOST_SENDS, description="Other messages to send with the close.")
 
 
 def checked(triage: Triage) -> Triage:

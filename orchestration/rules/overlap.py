@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from .errors import BadInput
@@ -48,35 +48,28 @@ def _agree(one: str, other: str) -> bool:
 def _search(one: str, other: str) -> str | None:
     """Both patterns read one path in step. Breadth first, so the example is a shortest one."""
     first, second = tokens(one), tokens(other)
-    queue, seen = deque([(0, 0, EMPTY, "")]), {(0, 0, EMPTY)}
+    queue, seen = deque([(0, 0, EMPTY, "")]), set()
     while queue:
-        here, there, part, path = queue.popleft()
-        for i in _skipping(first, here):
-            for j in _skipping(second, there):
-                if i == len(first) and j == len(second) and part == NAME:
-                    return path
-                if i == len(first) or j == len(second):
-                    continue
-                for character in dict.fromkeys([t for t in (first[i], second[j]) if t not in WILD] or ["x", "/"]):
-                    state = (_after(first, i, character), _after(second, j, character), _part(part, character))
-                    if -1 not in state and state not in seen:
-                        seen.add(state)
-                        queue.append((*state, path + character))
+        i, j, part, path = queue.popleft()
+        if (i, j, part) in seen:
+            continue
+        seen.add((i, j, part))
+        if i == len(first) and j == len(second) and part == NAME:
+            return path
+        # Skipping reads no character, so it goes to the front.
+        queue.extendleft((skipped, j, part, path) for skipped in _skips(first, i))
+        queue.extendleft((i, skipped, part, path) for skipped in _skips(second, j))
+        if i < len(first) and j < len(second):
+            for character in dict.fromkeys([t for t in (first[i], second[j]) if t not in WILD] or ["x", "/"]):
+                state = (_after(first, i, character), _after(second, j, character), _part(part, character))
+                if -1 not in state and state not in seen:
+                    queue.append((*state, path + character))
     return None
 
 
-def _skipping(pattern: list[str], place: int) -> Iterator[int]:
-    """The places that can be reached without reading a character."""
-    reachable = {place}
-    for at in range(place, len(pattern) + 1):
-        if at > max(reachable):
-            return
-        if at in reachable:
-            yield at
-            if pattern[at : at + 1] == ["optional"]:
-                reachable |= {at + 1, at + 3}
-            elif pattern[at : at + 1] in (["**"], ["*"]):
-                reachable.add(at + 1)
+def _skips(pattern: list[str], place: int) -> list[int]:
+    token = pattern[place] if place < len(pattern) else ""
+    return [place + 1, place + 3] if token == "optional" else [place + 1] if token in ("**", "*") else []
 
 
 def _after(pattern: list[str], place: int, character: str) -> int:

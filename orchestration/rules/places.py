@@ -9,10 +9,10 @@ from .change import is_test
 Place = Literal["fixture", "vendored", "example", "test", "tooling", "product"]
 
 FOLDERS: dict[Place, re.Pattern[str]] = {
-    "fixture": re.compile(r"_*(?:test[-_]?data|(?:test[-_])?fixtures?|snapshots)_*"),
+    "fixture": re.compile(r"_*+(?:test[-_]?data|(?:test[-_])?fixtures?|snapshots)_*"),
     "vendored": re.compile(r"node_modules|_?vendor(?:ed)?|third[-_]?party|\.venv|\.yarn"),
     "example": re.compile(r"_?(?:examples?|samples?|demos?|docs?|documentation|playgrounds?)"),
-    "test": re.compile(r"_*(?:(?:\w+[-_])?tests?(?:[-_]d)?|e2e|cypress|bench|benches|benchmarks?|fuzz)_*|__mocks__"),
+    "test": re.compile(r"_*+(?:(?:\w+[-_])?tests?(?:[-_]d)?|e2e|cypress|bench|benches|benchmarks?|fuzz)_*|__mocks__"),
     "tooling": re.compile(
         r"\..+|scripts?|tools?|tooling|hack|ci|dev|docker|deploy|packaging|contrib|xtask|complet(?:e|ions?)"
     ),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .evidence import WORST_FIRST
+from .commands import WORST_FIRST
 from .failures import ACTIONS, DISPATCHED
 from .requirement import Requirement, Status
 

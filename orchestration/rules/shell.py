@@ -4,9 +4,11 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 SEPARATORS = ";&|()\n"
+LONGEST_FOLDER = 4_096  # No `cd` gets further.
 PREFIXES = {
     "env",
     "exec",
@@ -38,7 +40,10 @@ FOLDER_OPTIONS = {
 }
 HAZARDS = [
     (r"\|\|\s*(true|:|exit 0|echo)(\s|$|;|\))", "`||` hides the failure of what comes before it."),
-    (r"&&[^;\n]*[;\n]\s*\S", "In `a && b; c`, a failure of `a` does not stop `c`. Join every step with `&&`."),
+    (
+        r"&&(?:[^;\n&]|&(?!&))*+[;\n]\s*\S",
+        "In `a && b; c`, a failure of `a` does not stop `c`. Join every step with `&&`.",
+    ),
     (r"\b(ba|z|da)?sh\s+-\w*c\b", "A nested shell does not stop at the first failure. Give it `-e -o pipefail`."),
     (r"\|\s*head\b", "`| head` can fail the command that feeds it, because pipes fail as a whole here."),
     (r"\bset\s+\+[eo]", "`set +e` turns off stopping at the first failure."),
@@ -52,12 +57,13 @@ def hazards(command: str) -> list[str]:
 
 def same_command(cited: str, command: str) -> bool:
     """A report may leave out a program's path or wrapper, as `pytest -q` for `.venv/bin/python -m pytest -q`."""
+    return _essence(cited) == _essence(command)
 
-    def essence(text: str) -> list[list[str]]:
-        calls = (words[2:] if words[1:2] == ["-m"] else words for _, words in invocations(text))
-        return [[posixpath.basename(words[0]), *words[1:]] for words in calls if words]
 
-    return essence(cited) == essence(command)
+@lru_cache(maxsize=512)  # The gate compares each check with each claim, every time that it runs.
+def _essence(text: str) -> list[list[str]]:
+    calls = (words[2:] if words[1:2] == ["-m"] else words for _, words in invocations(text))
+    return [[posixpath.basename(words[0]), *words[1:]] for words in calls if words]
 
 
 def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[str]]]:
@@ -72,20 +78,22 @@ def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[s
         folder, words = _moved(directory, [] if separator else list(group))
         words = _unwrapped(words)
         if words[:1] == ["cd"] and len(words) > 1:
-            directory = posixpath.normpath(posixpath.join(directory, words[1]))
+            directory = posixpath.normpath(posixpath.join(directory, words[1]))[:LONGEST_FOLDER]
         elif words:
             yield folder, words
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    while words:
-        if words[0] in VALUED or (words[0] in RUNNERS and words[1:2] == ["run"]):
-            words = words[2:]
-        elif words[0] in PREFIXES or words[0].startswith("-") or re.match(r"\w+=|[\d.]*\d[smhd]?$", words[0]):
-            words = words[1:]
+    at = 0
+    while at < len(words):
+        word = words[at]
+        if word in VALUED or (word in RUNNERS and words[at + 1 : at + 2] == ["run"]):
+            at += 2
+        elif word in PREFIXES or word.startswith("-") or re.match(r"\w+=|[\d.]*\d[smhd]?$", word):
+            at += 1
         else:
             break
-    return words
+    return words[at:]
 
 
 def _moved(directory: str, words: list[str]) -> tuple[str, list[str]]:

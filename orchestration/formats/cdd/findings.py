@@ -78,14 +78,16 @@ def _outcome(text: str) -> str:
 def _rows(lines: list[Line]) -> Iterator[tuple[Finding, bool]]:
     """Each row, and whether its table raises findings. The other kind follows up on earlier ones."""
     header: list[str] = []
+    columns: set[str] = set()
     for number, text, _ in lines:
         row = markup.cells(text, len(header))
         if not row or not header:
             header = [markup.plain(cell).lower().partition(" (")[0] for cell in row]
+            columns = set(header)
             continue
-        if markup.is_ruler(row) or not {"severity", "sev"} & set(header):
+        if markup.is_ruler(row) or not {"severity", "sev"} & columns:
             continue
-        if (spare := len(row) - len(header)) > 0 and "evidence" in header:  # Unescaped pipes, in a quoted command.
+        if (spare := len(row) - len(header)) > 0 and "evidence" in columns:  # Unescaped pipes, in a quoted command.
             at = header.index("evidence")
             row[at : at + spare + 1] = [" | ".join(row[at : at + spare + 1])]
         cell = dict(zip(header, row, strict=False))
@@ -100,7 +102,7 @@ def _rows(lines: list[Line]) -> Iterator[tuple[Finding, bool]]:
         outcome = _outcome(status) or ("fixed" if status.startswith(("✅", "✓")) else "")
         label = label if any(character.isalnum() for character in label) else ""
         kind = markup.plain(cell.get("type", ""))
-        yield Finding(label, title, number, severity, kind, cell.get("evidence", ""), outcome), "evidence" in header
+        yield Finding(label, title, number, severity, kind, cell.get("evidence", ""), outcome), "evidence" in columns
 
 
 def _sections(lines: list[Line]) -> Iterator[tuple[Finding, bool]]:
@@ -111,7 +113,8 @@ def _sections(lines: list[Line]) -> Iterator[tuple[Finding, bool]]:
     for number, text, _ in lines:
         level, words = markup.heading(text)
         item = markup.unbulleted(text).strip()
-        if not level and current and ASIDE.fullmatch(current.title) and item and not FIELD_LINE.match(item):
+        untitled = current and len(current.title) <= START and ASIDE.fullmatch(current.title)
+        if not level and current and untitled and item and not FIELD_LINE.match(item):
             current.title = f"{one_line(DESCRIPTION.sub('', markup.plain(item)), 300)} {current.title}".strip()
         if not (level or item.startswith(("**", "Severity"))):
             continue

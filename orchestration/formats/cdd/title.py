@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from orchestration.formats import markup
+from orchestration.formats.text import storable
 from orchestration.rules.words import one_line
 
 from .layout import mention
@@ -25,7 +26,7 @@ def read_title(key: str, records: Sequence[str]) -> str:
     """From the first of the records that gives one, or else nothing."""
     if records and (exact := EXACT.match(records[0])):
         with suppress(ValueError):
-            return str(json.loads(exact[1], strict=False))
+            return storable(json.loads(exact[1], strict=False))
     headers = [[line[:LONGEST_LINE] for line in markup.split_lines(text)[:HEADER_LINES]] for text in records]
     # Cycle 344-b belongs to issue 344.
     number = f"(?:{mention(key)}|{mention(key.partition('-')[0])})"

@@ -28,7 +28,7 @@ def entry(heading: str, fields: Mapping[str, str], *more: str) -> str:
 
 def fenced(text: str) -> str:
     """Someone's own words, which no reader may take for a heading, a label or a verdict."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = markup.fence_around(text)
     return text and f"{fence}text\n{text}\n{fence}"
 
 

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
 from pydantic import Field
 
 from orchestration.formats import markup
-from orchestration.rules.chain import digest
+from orchestration.rules.canonical import canonical_hash
 
 from .base import Document, Faulty, Id, Reason, Shape, Text, Texts, Word, shaped
 
@@ -128,7 +129,9 @@ def read_package(document: Document) -> Package:
 
 
 def package_digest(document: Document) -> str:
-    return digest({key: absent if document.get(key) is None else document[key] for key, absent in DIGESTED.items()})
+    return canonical_hash(
+        {key: absent if document.get(key) is None else document[key] for key, absent in DIGESTED.items()}
+    )
 
 
 def _faults(package: Package) -> Iterator[Reason]:
@@ -179,14 +182,18 @@ def _context_faults(package: Package) -> Iterator[Reason]:
 
 def unlocated(package: Package, read: Callable[[str], str | None]) -> Iterator[Reason]:
     """The requirement documents and sections that the workspace lacks. `read` gives None for a missing file."""
+    sections_of = cache(lambda path: None if (text := read(path)) is None else _sections(text))
     for each in package.requirement_refs if package.context_version else []:
         path, _, section = each.ref.partition("#")
-        if (text := read(path)) is None:
+        if (sections := sections_of(path)) is None:
             yield Reason("requirement-file-missing", f"the workspace has no {path}", "correct the path, or --workspace")
-        elif each.role != "evidence":
-            headings = (markup.heading(line.text)[1] for line in markup.read_lines(text) if not line.fenced)
-            if _slug(unquote(section)) not in {_slug(markup.plain(words)) for words in headings if words}:
-                yield Reason("requirement-section-missing", f"{path} has no heading {section}", "correct the section")
+        elif each.role != "evidence" and _slug(unquote(section)) not in sections:
+            yield Reason("requirement-section-missing", f"{path} has no heading {section}", "correct the section")
+
+
+def _sections(text: str) -> set[str]:
+    headings = (markup.heading(line.text)[1] for line in markup.read_lines(text) if not line.fenced)
+    return {_slug(markup.plain(words)) for words in headings if words}
 
 
 def _slug(words: str) -> str:

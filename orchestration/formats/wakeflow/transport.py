@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple
 
-from orchestration.rules.chain import digest
+from orchestration.rules.canonical import canonical_hash
 
 from .base import Document, Id, Reason, Shape, Word, file_name, present
 from .package import Package, Task, package_digest
@@ -37,14 +37,14 @@ def _subset(packet: Document) -> Document:
 
 
 def packet_digest(packet: Document) -> str:
-    return digest(_subset(packet))
+    return canonical_hash(_subset(packet))
 
 
 def preparation_digest(packet: Document, envelope: Document) -> str:
     kept = {key: envelope[key] for key in ENVELOPE if key in envelope}
     if isinstance(config := kept.get("windowConfig"), dict):
         kept["windowConfig"] = {key: value for key, value in config.items() if key != "generatedAt"}
-    return digest({"packet": _subset(packet), "envelope": kept})
+    return canonical_hash({"packet": _subset(packet), "envelope": kept})
 
 
 def is_intact(packet: Document, envelope: Document) -> bool:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from .record import Phase
 
+LONGEST = 1_000  # One long label may be quoted in a fault of every phase.
+
 
 class Fault(NamedTuple):
     line: int
@@ -13,4 +15,4 @@ class Fault(NamedTuple):
 
 
 def in_phase(phase: Phase, message: str, fix: str, line: int = 0, level: str = "error") -> Fault:
-    return Fault(line or phase.line, f"{phase.label}: {message}", fix, level)
+    return Fault(line or phase.line, f"{phase.label}: {message[:LONGEST]}", fix[:LONGEST], level)

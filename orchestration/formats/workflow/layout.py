@@ -1,5 +1,6 @@
 """The fixed names of the format: where a record lives, and what each phase holds in the two dialects."""
 
+from orchestration.formats.text import with_line_feeds
 from orchestration.rules.errors import BadInput
 from orchestration.rules.limits import require_within
 from orchestration.rules.words import one_line
@@ -55,11 +56,6 @@ def may_be_record(path: str) -> bool:
 def is_record(path: str, text: str) -> bool:
     """A file at the top level is a loose note, unless it says that it is a record."""
     return may_be_record(path) and ("/" in path or MARKER in text)
-
-
-def with_line_feeds(text: str) -> str:
-    """As in Markdown, a carriage return by itself ends a line too."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def within_limits(text: str) -> str:

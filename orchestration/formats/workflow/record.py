@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from orchestration.formats import markup
 from orchestration.formats.markup import Line
+from orchestration.formats.text import normalized, with_line_feeds
 
 from . import layout
 
@@ -217,7 +217,7 @@ class Record:
 
 def cleaned(text: str) -> str:
     """The same text, however it was saved."""
-    return unicodedata.normalize("NFC", layout.with_line_feeds(text.removeprefix("\ufeff")))
+    return normalized("NFC", with_line_feeds(text.removeprefix("\ufeff")))
 
 
 def known_heading(section: Section) -> str:
