@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from orchestration.models import Run, Submission
-from orchestration.rules.anchor_proof import why_not_red
+from orchestration.rules.anchor_proof import WEAK, weakness, why_not_red
 from orchestration.rules.facts import RunFacts
 
 from .support.needs import program
@@ -82,13 +82,16 @@ def test_a_run_that_gave_no_answer_is_no_red(run):
 
 
 @pytest.mark.any_storage
-def test_a_test_that_cannot_import_the_new_code_is_red(agent, operator, settings):
+def test_a_test_that_cannot_import_the_new_code_is_a_weak_red(agent, operator, settings):
     settings.SANDBOX = "off"
     anchored(
         agent, operator, f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest tests/test_retry.py::test_it"
     )
     test = "import src.retry\ndef test_it(): assert src.retry.retries\n"
-    assert agent.submit(RETRY | {"tests/test_retry.py": test}).gate["anchors"] == "pass"
+    result = agent.submit(RETRY | {"tests/test_retry.py": test})
+    assert result.gate["anchors"] == "pass" and WEAK in result.reason("anchors")
+    assert "no assertion was seen to fail" in operator.page("/projects/shop/cycles/1/anchors/")
+    assert weakness("FAIL\tex/a [build failed]") and not weakness("E   ImportError: a\nE   assert 1 == 2")
 
 
 @pytest.mark.any_storage

@@ -1,5 +1,6 @@
 """What two runs of an anchor's command prove: green on the change, and red on the base with the change's tests."""
 
+import re
 from dataclasses import replace
 
 from .commands import NOT_YET, judge_command, rerun, unfinished, worst_of
@@ -15,6 +16,13 @@ NO_ANSWER = {
     137: "was killed",
     143: "was stopped",
 }
+UNLOADED = re.compile(
+    r"ImportError|ModuleNotFoundError|errors? during collection|LoadError|ERR_MODULE_NOT_FOUND|Cannot find module"
+    r"|does not provide an export named|Failed to (?:resolve import|load url)|\[(?:build|setup) failed\]"
+    r"|could not compile|error TS\d|COMPILATION ERROR"
+)
+ASSERTED = re.compile(r"AssertionError|ERR_ASSERTION|\nE +assert |DID NOT RAISE|--- FAIL: |panicked at|\n *Expected: ")
+WEAK = "weak: at the base the test could not load what it needs, so no assertion was seen to fail"
 
 
 def anchors(facts: Facts, may_run: bool) -> Requirement:
@@ -22,7 +30,8 @@ def anchors(facts: Facts, may_run: bool) -> Requirement:
         return Requirement("anchors", Status.WAITING, NOT_YET)
     if not (probes := [check for check in facts.checks if check.anchor]):  # They were added since the last run.
         return Requirement("anchors", Status.WAITING, "needs the change")
-    return worst_of([judge_anchor(check, facts) for check in probes], facts, "anchors")
+    results = sorted((judge_anchor(check, facts) for check in probes), key=lambda result: WEAK not in result.reason)
+    return worst_of(results, facts, "anchors")
 
 
 def judge_anchor(check: CheckFacts, facts: Facts) -> Requirement:
@@ -46,7 +55,13 @@ def _judge_red(name: str, green: RunFacts, facts: Facts) -> Requirement:
         reason = f"not proven: {name} passes, but at the base {doubt}, which is no red; `cyclegate log {facts.cycle}`"
         return Requirement("", Status.UNKNOWN, reason, WRITER, action, waivable=True)
     flaky = "; flaky: an earlier attempt came out the other way" if green.failed_before or red.failed_before else ""
-    return Requirement("", Status.PASS, f"{name} exits {red.exit_code} at the base and 0 with the change{flaky}")
+    weak = f"; {WEAK}" if red.problem == WEAK else ""
+    return Requirement("", Status.PASS, f"{name} exits {red.exit_code} at the base and 0 with the change{weak}{flaky}")
+
+
+def weakness(output: str) -> str:
+    """An honest test of a new module fails in this way, and so does one that only imports it. A reader must tell."""
+    return WEAK if UNLOADED.search(output) and not ASSERTED.search(output) else ""
 
 
 def why_not_red(run: RunFacts, green: RunFacts) -> str:

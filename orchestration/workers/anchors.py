@@ -6,6 +6,8 @@ from typing import Any
 from orchestration.git.anchors import overlay
 from orchestration.git.compare import raw_changes
 from orchestration.models import Run
+from orchestration.queries import logs
+from orchestration.rules.anchor_proof import weakness
 from orchestration.rules.errors import Refused
 from orchestration.rules.words import some
 
@@ -23,5 +25,7 @@ def at_base(run: Run, scratch: Path) -> tuple[str, dict[str, Any]]:
         )
     run.commit = overlay(store, run.commit, {path: file for path, file in files.items() if file.path in tests})
     state, observed = Verification(run, scratch).carry_out()
+    if observed.get("failed_step") == "verify":
+        observed["problem"] = weakness(logs.tail(run, logs.PAGE)[0])
     laid = f"Laid over the base: {some(sorted(tests), 10)}." if tests else "The change has no test file to lay over."
     return state, observed | {"notes": [laid, *observed["notes"]]}
