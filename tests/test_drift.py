@@ -64,6 +64,10 @@ def located(verdict, level="error"):
     [
         ("Go", "src/a.go", "conforms"),
         ("Go", "src/a.py", "drifts"),
+        ("Go, kein Python", "src/a.py", "judgement"),
+        ("Go; không dùng Python", "src/a.py", "judgement"),
+        ("Go; Python は禁止", "src/a.rs", "drifts"),
+        ("Go (pinned by δ), in `việt/`", "src/a.go", "conforms"),
         ("go", "tools/gen.py", "drifts"),
         ("Go", "tests/test_a.py", "drifts"),
         ("Go", ".nvim.lua", "judgement"),

@@ -40,7 +40,17 @@ def judge_axes(
         WIRE: lambda row: interfaces.judge_wire(row, diff, pointers),
         COMPATIBILITY: lambda row: interfaces.judge_compatibility(row, diff, pointers, programs),
     }
-    return [_unjudgeable(axis, rows.get(axis, "")) or judges[axis](wording.plain(rows[axis])) for axis in AXES.values()]
+    found = (
+        _unjudgeable(axis, rows.get(axis, "")) or judges[axis](wording.plain(rows[axis])) for axis in AXES.values()
+    )
+    return [_if_understood(each, rows.get(each.axis, "")) for each in found]
+
+
+def _if_understood(found: AxisVerdict, row: str) -> AxisVerdict:
+    """By English keywords, "Go, kein Python" would allow Python."""
+    if found.outcome != "conforms" or found.axis == SCOPING or not wording.is_foreign(row):
+        return found
+    return verdict(found.axis, "judgement", "The row is not in English, and takes a reader.", found.findings)
 
 
 def _unjudgeable(axis: str, row: str) -> AxisVerdict | None:

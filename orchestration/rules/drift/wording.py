@@ -19,6 +19,12 @@ DENIED_AFTER = re.compile(
     re.IGNORECASE,
 )
 NOT_APPLICABLE = re.compile(r"(?:n/?a|not applicable)\b(?!/)", re.IGNORECASE)
+# A letter that English lacks (the roles' Greek ones aside), or another language's word for "no".
+FOREIGN = re.compile(
+    r"[^\W\x00-\x7fα-ε]|(?<![\w./-])(?:kein\w{0,2}|nicht|ohne|sin|ningun[ao]|nunca|sans|pas|aucune?|sauf|sem|nenhuma?|non"
+    r"|senza|nessun[ao]?|niet|geen|zonder|nie|bez|inte|ikke|ingen|tidak|tanpa|bukan|yok)(?![\w/-]|\.\w)",
+    re.IGNORECASE,
+)
 
 
 class Clause(NamedTuple):
@@ -33,6 +39,10 @@ def plain(row: str) -> str:
 
 def not_applicable(row: str) -> bool:
     return bool(NOT_APPLICABLE.match(row.lstrip("`*_")))
+
+
+def is_foreign(row: str) -> bool:
+    return bool(FOREIGN.search(CODE.sub("", row)))
 
 
 def clauses(row: str) -> list[Clause]:
