@@ -46,9 +46,9 @@ def denied(agent, event):
     return result.json["hookSpecificOutput"]["permissionDecisionReason"]
 
 
-def stop(agent, again=False, session="one"):
+def stop(agent, again=False, session="one", **more):
     event = {"hook_event_name": "Stop", "session_id": session, "cwd": str(agent.repo.path), "stop_hook_active": again}
-    return agent.run("hook", feed=json.dumps(event))
+    return agent.run("hook", feed=json.dumps(event | more))
 
 
 def sent_back(agent, **options):
@@ -208,6 +208,7 @@ def test_stop_sends_back_ui_edits_that_nobody_has_seen(connect, repo):
     assert not sent_back(agent)
     repo.write({"src/cart.html": "<p>Cart</p>\n"})
     assert "src/cart.html" in sent_back(agent)
+    assert not sent_back(agent, last_assistant_message="No runnable UI: it is a mail's template.")
     repo.commit()
     assert "no screenshots" in sent_back(agent)
     assert agent.submit().gate["screens"] == "fail"

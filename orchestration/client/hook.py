@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any
 
-from orchestration.formats.hook_events import denial, edited_paths, is_edit
+from orchestration.formats.hook_events import denial, edited_paths, excuses_screens, is_edit
 from orchestration.git.head import Checkout, checkout_of
 from orchestration.rules.errors import BadInput
 
@@ -118,7 +118,7 @@ def _text(path: str) -> str:
 def _on_stop(place: Place, event: Event) -> Event | None:
     tip = place.checkout.fresh_tip
     answer = place.ask(event="stop", tip=tip)
-    if answer.get("since"):
+    if answer.get("since") and not excuses_screens(event):
         answer = place.ask(event="stop", tip=tip, paths=_changed(place.checkout.top, answer["since"]))
     if not answer:
         return None

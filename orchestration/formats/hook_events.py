@@ -15,6 +15,11 @@ def is_edit(event: dict[str, Any]) -> bool:
     return event.get("hook_event_name") == "PreToolUse" and event.get("tool_name") in (*EDITORS, PATCHER)
 
 
+def excuses_screens(event: dict[str, Any]) -> bool:
+    """The protocol's own words. They let the agent stop; at the gate, only a person's waiver does that."""
+    return "no runnable ui" in str(event.get("last_assistant_message")).lower()
+
+
 def edited_paths(event: dict[str, Any]) -> list[str]:
     tool, given = event["tool_name"], event.get("tool_input")
     text = given.get(EDITORS.get(tool, "command")) if isinstance(given, dict) else None

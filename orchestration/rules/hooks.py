@@ -11,6 +11,8 @@ from .requirement import WRITER, Requirement, Status
 from .verdict import Verdict
 from .words import one_line, some
 
+ROOM = 7_500  # for the reasons. Claude Code cuts a hook's answer at 10,000 characters, and the next step comes last.
+
 
 def edit_refusal(cycle: str, brief: Brief, paths: Sequence[str], outside: Sequence[str], *, shared: bool) -> str:
     """By the rule that the worker will hold the commit to. A `shared` boundary is divided among workstreams."""
@@ -41,7 +43,7 @@ def writers_to_mend(verdict: Verdict) -> list[Requirement]:
 
 def stop_refusal(cycle: str, commit: str, verdict: Verdict) -> str:
     if rows := writers_to_mend(verdict):
-        lines = [f"{row.key}: {one_line(row.reason, 1_000)}" for row in rows]
+        lines = [f"{row.key}: {one_line(row.reason, min(1_000, ROOM // len(rows)))}" for row in rows]
         return "\n".join([f"Cycle {cycle} is blocked at {commit}.", *lines, f"next: {one_line(verdict.action, 1_500)}"])
     if any(r.status == Status.RUNNING for r in verdict.requirements) and verdict.stage == "checking":
         return f"The checks of cycle {cycle} at {commit} have not ended.\nnext: `cyclegate wait {cycle}`"
@@ -53,5 +55,6 @@ def unseen_refusal(cycle: str, paths: Sequence[str]) -> str:
         return ""
     return (
         f"You changed what people see ({some(paths)}), and cycle {cycle} has no screenshots of that.\n"
-        f"next: commit, and run `cyclegate submit {cycle} --wait`; the gate then says which screens it needs"
+        f"next: commit, and run `cyclegate submit {cycle} --wait`; the gate then says which screens it needs. "
+        "If nothing here can be shown, say `no runnable ui`, and why"
     )
