@@ -74,7 +74,7 @@ def test_a_job_s_token_reaches_its_own_cycle_in_its_own_role_and_nothing_else(ag
 
 def test_a_reviewer_s_token_sees_nothing_of_the_writer_s_run(operator, repo, token):
     opened(operator, path="full"), operator.decide("plan")
-    runner = Played(token)
+    runner = Played(token, reviewers=("opus", "codex"))
     run = runner.claim()
     repo.git("switch", "-c", "cycle/1")
     writer = Agent(repo, run["token"])
@@ -84,6 +84,7 @@ def test_a_reviewer_s_token_sees_nothing_of_the_writer_s_run(operator, repo, tok
     Token.objects.filter(roles=["reviewer"]).delete()
     runner.report(run, ending="delivered")
     reviewer = Agent(repo, runner.claim()["token"])
+    assert runs(operator)[-1]["agent"] == "codex", "Another family than the writer's goes first."
     assert writer.run("status", "1").code == 2 and "+x = 1" in reviewer.run("diff", "1").out
     assert [reviewer.run(*command).code for command in (("runner", "log", "1"), ("log", "1"), ("submit",))] == [1] * 3
     runner.api.call("sign_off", id=runner.id)

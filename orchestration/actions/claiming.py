@@ -15,7 +15,7 @@ from orchestration.rules.errors import Refused
 from orchestration.rules.failures import TRANSPORT
 from orchestration.rules.limits import limit, setting_name
 from orchestration.rules.roles import CYCLEGATE, Actor
-from orchestration.rules.runner import ENDINGS, Offer, repair_focus, turn, waits_on_others
+from orchestration.rules.runner import ENDINGS, Offer, family_of, repair_focus, turn, waits_on_others
 from orchestration.rules.verdict import Verdict
 from orchestration.rules.words import count
 
@@ -120,6 +120,9 @@ class Claim:
 
     def _dispatch(self, cycle: Cycle, job: str, verdict: Verdict, overruled_by: str) -> tuple[Offer, Dispatch]:
         offers, last = self.runner.offers(job), cycle.agent_runs.filter(job=job).order_by("id").last()
+        if job == "reviewer" and (wrote := cycle.agent_runs.filter(job="writer").order_by("id").last()):
+            # A model is blind to the faults of its own family.
+            offers.sort(key=lambda offer: family_of(offer.model or offer.name) == family_of(wrote.model or wrote.agent))
         # Repairs go back to the same agent.
         offers.sort(key=lambda offer: last is None or offer.name != last.agent)
         only = repair_focus(verdict) if job == "writer" else ""

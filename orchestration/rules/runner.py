@@ -1,5 +1,6 @@
 """How an agent's run can end, what it may spend, and whose turn a runner may take."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -14,6 +15,10 @@ Job = Literal["writer", "reviewer", "visual_judge", "inbox"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,39}$")]
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
 Dollars = Annotated[float, Field(ge=0, le=10**9, allow_inf_nan=False)]
+FAMILIES = {
+    **dict.fromkeys(("claude", "opus", "sonnet", "haiku"), "claude"),
+    **dict.fromkeys(("gpt", "codex", "o"), "gpt"),
+}
 LINE_KINDS = ("prompt", "said", "thought", "tool", "output", "notice", "error", "malformed")
 LONGEST_LINE = 4_000  # characters of one line of activity
 MOST_LINES = 250  # in one report
@@ -96,6 +101,12 @@ class Spend:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.01 or not amount else f"${amount:.4f}"
+
+
+def family_of(name: str) -> str:
+    """Whose model it is, as far as a model's or an agent's name tells."""
+    words = re.findall("[a-z]+", name.lower().rpartition("/")[2])
+    return next((FAMILIES[word] for word in words if word in FAMILIES), "".join(words[:1]))
 
 
 def waits_on_others(verdict: Verdict) -> bool:

@@ -54,9 +54,9 @@ class Machine:
 
 
 class Played:
-    def __init__(self, token, **options):
+    def __init__(self, token, reviewers=("claude",), **options):
         self.api, self.holding = Api(URL, token), []
-        agents = {job: [{"name": "claude"}] for job in ("writer", "reviewer")}
+        agents = {"writer": [{"name": "claude"}], "reviewer": [{"name": name} for name in reviewers]}
         self.id = self.api.call("sign_on", machine="laptop", agents=agents, retry_seconds=0, **options)["id"]
 
     def claim(self, **more):
