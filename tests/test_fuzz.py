@@ -1,5 +1,6 @@
 """No text makes a reader crash, or give what a database cannot hold. TEST_FUZZ_ROUNDS and TEST_FUZZ_SEED try more."""
 
+import json
 import os
 import random
 
@@ -14,6 +15,7 @@ from orchestration.rules.globs import Globs
 from orchestration.rules.overlap import example
 
 from .support.mutations import mutated
+from .support.packages import envelope
 from .support.readers import READERS
 
 ROUNDS, SEED = int(os.environ.get("TEST_FUZZ_ROUNDS", "40")), os.environ.get("TEST_FUZZ_SEED", "")
@@ -57,6 +59,7 @@ def case(name, text, said):
         case("cdd_scaffold", '---\ntitle: "a\\u0000\\ud800"\n---\n', "a\ufffd\ufffd"),
         case("inbox_output", "---\n" + "send: eve|Look\n" * 101 + "---\n", "at most 100 messages"),
         case("ledger_file", '{"event": "mark", "task_id": "a", "status": "", "seq": ' + "9" * 4_300 + "}", r"seq\":1,"),
+        case("target_result", json.dumps(envelope(summary="thread\xa0id:\xa00123456789abcdef")), "[thread id]"),
         case("command", "python -m " * 2_000, "python.py"),
         case("package.json", "[" * 2_000, "nested too deeply"),
         case("package.json", r'{"dependencies": {"a\u0000": "1"}, "bin": {"\ud800": ""}}', "cannot be shown"),
@@ -66,7 +69,7 @@ def case(name, text, said):
         case("old/setup.cfg", "[a]\n" + "b\n" * 60_000, "over 100,000 characters"),
     ],
 )
-def test_what_once_crashed_a_reader(name, text, said):
+def test_what_once_crashed_or_misled_a_reader(name, text, said):
     assert said in outcome(name, text)
 
 

@@ -23,8 +23,8 @@ HIDDEN = "[thread id]"
 THREAD_KEY = re.compile(r"thread[_-]?id", re.IGNORECASE)
 THREAD_IN_TEXT = re.compile(
     # It must look like an id, since a task may well speak of `thread_id = current`.
-    r"""thread[ _-]?id\\?["']?\s{0,9}[:=]\s{0,9}\\?["']?((?=[\w-]{0,99}\d)[\w-]{12,200})"""
-    r"|threads?(?:[ _-]?id)?[ /:#]{1,3}([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
+    r"""thread[\s_-]?id\\?["']?\s{0,9}[:=]\s{0,9}\\?["']?((?=[\w-]{0,99}\d)[\w-]{12,200})"""
+    r"|threads?(?:[\s_-]?id)?[\s/:#]{1,3}([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})",
     re.IGNORECASE,
 )
 
