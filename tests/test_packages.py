@@ -262,12 +262,21 @@ def test_a_task_waits_for_what_it_depends_on_even_after_a_redesign(agent, operat
 
 def test_a_test_task_keeps_to_its_card(agent, operator):
     demand = Demand(agent, research("P1", "T1", "Test", workType="test", testExecution=CARD))
-    plan = {"task": "T1", "plan": {"steps": [{"planIndex": 0, "serves": "It shows the drop"}], "restart": True}}
-    assert operator.api("POST", "cycles/UP/demand/alignment", plan)["reasons"][0]["code"] == "test-restart-not-approved"
-    for group in ("G1", "G2"):
-        assert "P1.json#testExecution" in demand.send()[0]["envelope"]["prompt"]
-        demand.result(finding("T1", "Test", group=group, status="needs-review"))
-        demand.review("T1", "rework")
+    plan = {"steps": [{"planIndex": 0, "serves": "It shows the drop"}]}
+    steps = [{"kind": "test-step", "planIndex": n, "step": s, "ref": "log"} for n, s in enumerate(CARD["approvedPlan"])]
+    assert "P1.json#testExecution" in demand.send()[0]["envelope"]["prompt"]
+    declared = demand.run("align", "T1", saved(demand.folder, plan | {"restart": True}))
+    assert (declared.code, declared.json["reasons"][0]["code"]) == (1, "test-restart-not-approved")
+    done = finding("T1", "Test", craftEvidence=steps)
+    assert demand.refusal(done) == "test-plan-misaligned"
+    with inline_tools(agent) as tools:
+        assert json.loads(tools("align", stateRoot=ROOT, taskId="T1", plan=plan))["ok"]
+    assert demand.result(done)["result"]["forReview"] == []
+    demand.review("T1", "rework")
+    demand.send()
+    (note,) = demand.result(done | {"dispatchGroup": "G2"})["result"]["forReview"]
+    assert note["code"] == "test-plan-undeclared", "A plan counts for one round."
+    demand.review("T1", "rework")
     assert demand.refused("dispatch") == "test-attempts-used-up"
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from orchestration.formats.ledger import timestamp
+from orchestration.formats.wakeflow.alignment import held_to_plan
 from orchestration.formats.wakeflow.base import (
     Document,
     Faulty,
@@ -29,7 +30,7 @@ from orchestration.rules.limits import require_within
 from orchestration.rules.roles import Actor
 from orchestration.rules.words import short, some
 
-from . import submissions
+from . import alignment, submissions
 from .base import record, writing
 from .settle import changing
 
@@ -106,6 +107,8 @@ def _place(demand: Demand, result: Result, offer: Offer) -> Placed:
         raise _refuse("unknown-task", f"{demand.key} has no task {name}", "copy taskId from the prompt")
     delivery = task.deliveries.filter(version="", group__key=result.dispatch_group or "").first()
     placed = Placed(task, delivery.group if delivery else None, judge_result(result, task.package.terms), None)
+    if task.package.terms.test_execution and result.status == "completed" and not placed.late:
+        placed = placed._replace(judged=held_to_plan(placed.judged, alignment.last_verdict(task)))
     if placed.judged.refusals:
         raise _refusal(placed.judged.refusals)
     if delivery is None and result.dispatch_group:
@@ -196,6 +199,7 @@ def _store(
         "deliveryContext": _context(demand, delivery),
         "controllerActionRequired": not late,
         "createdAt": timestamp(timezone.now()),
+        "wakeflowTrace": {"demandKey": demand.key, "stateRevision": demand.revision},
         "stateRevisionObserved": demand.revision,
         "forbiddenConclusions": FORBIDDEN,
         "supersedes": old and {"resultId": old.content["resultId"], "resultRevision": old.revision},

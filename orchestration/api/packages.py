@@ -6,9 +6,8 @@ from django.conf import settings
 from ninja import Router
 from pydantic import BaseModel, Field
 
-from orchestration.actions import deliveries, packages, results
+from orchestration.actions import alignment, deliveries, packages, results
 from orchestration.formats.wakeflow import returns
-from orchestration.formats.wakeflow.alignment import Plan, misaligned
 from orchestration.formats.wakeflow.base import Document, listed, read_json, shaped, without_threads
 from orchestration.formats.wakeflow.transport import Report
 from orchestration.models import Delivery, Demand, RecordedDemand
@@ -205,9 +204,8 @@ def release_window(request: Call, id: str, data: WindowIn, project: str = "") ->
 
 @router.post("/cycles/{id}/demand/alignment", response=Document)
 def check_alignment(request: Call, id: str, data: AlignmentIn, project: str = "") -> Any:
-    """Hold what a test target means to do against its card, before it runs anything. Nothing is stored."""
-    task = queries.task_named(_demand(request, id, project), data.task)
-    reasons = misaligned(shaped(Plan, read_json(data.plan, "plan"), "plan"), task.package.terms)
+    """Hold a test target's plan against its card, before it runs anything. Its result answers to the verdict."""
+    reasons = alignment.declare(request.auth, access.cycle(request.auth, id, project), data.task, data.plan)
     return {"ok": not reasons, "reasons": listed(reasons)}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestration.formats.status import status_text
 from orchestration.formats.wakeflow import returns
+from orchestration.formats.wakeflow.alignment import next_step
 from orchestration.formats.wakeflow.base import Document, Faulty, present, read_json, shaped, without_threads
 from orchestration.formats.wakeflow.brief import cycle_key
 from orchestration.formats.wakeflow.result import Result, cited_path
@@ -17,7 +18,7 @@ from orchestration.rules.words import one_line
 
 from . import state_root, work
 from .api import Api
-from .console import EXIT_CODES, PASSED, read_text, say
+from .console import EXIT_CODES, FAILED, PASSED, read_text, say
 from .lookup import cycle_id
 from .waiting import wait_until
 
@@ -89,6 +90,18 @@ def result(args: Namespace) -> int:
     step = STEPS[answer["controllerReturn"]["nextStep"]].format(task=stored["targetTaskId"], cycle=cycle["id"])
     say(args, answer, "\n".join([*lines, status_text(cycle), f"return: {step}"]))
     return EXIT_CODES[cycle["state"]] if args.wait else PASSED
+
+
+def declare_plan(api: Api, args: Namespace, task: str, plan: str | Document) -> Document:
+    said = read_json(plan, "plan", state_root.known_threads(state_root.workspace(args.workspace)))
+    return dict(api.call("check_alignment", id=cycle_id(api, args), task=task, plan=said))
+
+
+def align(args: Namespace) -> int:
+    answer = declare_plan(Api.connected(), args, args.task, read_text(args.file))
+    lines = [f"{each['code']}: {one_line(each['message'])}" for each in answer["reasons"]]
+    say(args, answer, "\n".join([*lines, f"next: {next_step(answer['ok'])}"]))
+    return PASSED if answer["ok"] else FAILED
 
 
 def pack(args: Namespace) -> int:

@@ -79,7 +79,7 @@ OPERATIONS = {
     "prepare_return": (WRITE | COORDINATE, {"id": "UP", "task": "T1"}),
     "review_result": (COORDINATE, {"id": "UP", "task": "T1", "decision": "blocked", **WHY}),
     "release_window": (COORDINATE, {"id": "UP", "window": "Shop"}),
-    "check_alignment": (READ_ALL, {"id": "UP", "task": "T1", "plan": {"steps": []}}),
+    "check_alignment": (WRITE, {"id": "UP", "task": "T1", "plan": {"steps": []}}),
     "list_anchors": (READ, {}),
     "import_state_root": (COORDINATE, {"files": STATE_ROOT}),
     "list_recorded_demands": (LIST_ALL, {}),
@@ -289,6 +289,7 @@ TOOLS = {
         who("writer"),
         ROOT | {"targetWindow": "Shop", "taskId": "T1", "status": "blocked", "summary": "Stuck"},
     ),
+    "align": (who("writer"), ROOT | {"taskId": "T1", "plan": {"steps": []}}),
     "wakeflow_review_pack": (beyond_review, ROOT),
     "wakeflow_prepare_delivery": (who("coordinator"), ROOT | {"direction": "target"}),
     "wakeflow_record_delivery": (

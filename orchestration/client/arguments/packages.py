@@ -61,6 +61,10 @@ def _controller_commands(group: Any) -> None:
 
 
 def _target_commands(group: Any) -> None:
+    add = _command(group, "align", "results.align", "Declare a test's plan, and hold it against its card.").add_argument
+    add("task", metavar="TASK")
+    add("file", metavar="FILE", help="the plan, or - for standard input")
+
     summary = "Record a result envelope, and submit the work that it names."
     add = _command(group, "result", "results.result", summary, waits=True).add_argument
     add("file", metavar="FILE", help="the envelope, or - for standard input")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from orchestration.formats.wakeflow import returns
+from orchestration.formats.wakeflow import alignment, returns
 from orchestration.formats.wakeflow.base import present
 from orchestration.git.workspace import FOLDER
 from orchestration.rules.errors import BadInput, Problem
@@ -38,6 +38,18 @@ def in_use(connect: Callable[[], Api], *, remote: bool) -> bool:
 
 def _answer(document: dict[str, Any], step: str) -> str:
     return json.dumps(document | {"next": step}, ensure_ascii=False)
+
+
+@tool("writer", for_packages=True, verbatim=True, repeatable=True)
+def align(
+    stateRoot: Root,
+    taskId: str,
+    plan: Annotated[dict[str, Any], Field(description="{steps: [{planIndex, serves}], skills: [], restart: false}")],
+) -> str:
+    """If your package has testExecution, declare your plan before you run anything. It is held against the card."""
+    args = Namespace(id=results.cycle_of(stateRoot), workspace=None)
+    answer = results.declare_plan(Api.connected(), args, taskId, plan)
+    return _answer(answer, alignment.next_step(answer["ok"]))
 
 
 @tool("writer", for_packages=True, verbatim=True, repeatable=True, local=("directory",))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from .base import Document, Reason, Shape, Texts, Word
 from .package import Package
-from .result import plan_index, said
+from .result import Judged, plan_index, said
 
 STOP = "run nothing, and return blocked or needs-review; only the controller revises the card"
 
@@ -23,6 +23,21 @@ class Plan(Shape):
 
 def misaligned(plan: Plan, package: Package) -> list[Reason]:
     return [Reason(code, message, STOP) for code, message in _faults(plan, package)]
+
+
+def next_step(aligned: bool) -> str:
+    return "run these steps, and no others" if aligned else STOP
+
+
+def held_to_plan(judged: Judged, aligned: bool | None) -> Judged:
+    """For a completed test. A target that knows only Wakeflow's own skills declares no plan, so that is only noted."""
+    if aligned is None:
+        fix = "next time, run `cyclegate demand align` first"
+        note = Reason("test-plan-undeclared", "no plan was held against the card before the test ran", fix)
+        return judged._replace(for_review=[*judged.for_review, note])
+    fix = "return blocked or needs-review, or declare a plan that keeps to the card and run that"
+    refusal = Reason("test-plan-misaligned", "the last plan of this round departs from the card", fix)
+    return judged if aligned else judged._replace(refusals=[*judged.refusals, refusal])
 
 
 def _faults(plan: Plan, package: Package) -> Iterator[tuple[str, str]]:
