@@ -56,6 +56,7 @@ def case(name, text, said):
         case("brief_file", "title: " + "[" * 30 + "]" * 30, "nested more than 20 deep"),
         case("cdd_request", r'note: "\UFFFFFFFF"', "out of range"),
         case("cdd_request", r'note: "a\0\ud800"', "a\ufffd\ufffd"),
+        case("cdd_review", "# Review\r## Round 1\rVerdict: APPROVED\r", "approved"),
         case("cdd_scaffold", '---\ntitle: "a\\u0000\\ud800"\n---\n', "a\ufffd\ufffd"),
         case("inbox_output", "---\n" + "send: eve|Look\n" * 101 + "---\n", "at most 100 messages"),
         case("ledger_file", '{"event": "mark", "task_id": "a", "status": "", "seq": ' + "9" * 4_300 + "}", r"seq\":1,"),

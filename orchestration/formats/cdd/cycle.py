@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from orchestration.formats.contract_table import FoundContract, best_contract
+from orchestration.formats.text import with_line_feeds
 from orchestration.rules.errors import BadInput
 
 from . import layout
@@ -30,7 +31,7 @@ def decode(content: Content) -> str:
     if b"\0" in content:
         raise BadInput("It holds NUL bytes, so it is not UTF-8 text.")
     try:
-        return content.decode("utf-8-sig")
+        return with_line_feeds(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput(f"Line {line} is not UTF-8 text.") from None
