@@ -8,12 +8,13 @@ import sys
 import sysconfig
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from django.core.management import call_command
 from markdown.extensions.toc import slugify
 
-from orchestration.api.routes import description
+from orchestration.api.routes import api, description
 from orchestration.rules.limits import LIMITS
 from orchestration.web.reading import MANUAL
 
@@ -41,8 +42,16 @@ def test_the_reference_pages_are_up_to_date():
 
 def test_no_two_shapes_of_the_api_share_a_name():
     """OpenAPI knows a shape by its name alone, so one of the two would be described as the other."""
-    source = "".join(file.read_text() for file in (ROOT / "orchestration/api").glob("*.py"))
-    assert [name for name, times in Counter(re.findall(r"(?m)^class (\w+)", source)).items() if times > 1] == []
+    operations = [
+        each for _, router in api._routers for view in router.path_operations.values() for each in view.operations
+    ]
+    found = [model for each in operations for model in (*each.models, *each.response_models.values())]
+    for kind in found:  # It grows.
+        inner = [field.annotation for field in getattr(kind, "model_fields", {}).values()]
+        found += [each for each in (*inner, *get_args(kind)) if each not in found]
+    ours = {kind for kind in found if hasattr(kind, "model_fields") and kind.__module__.startswith("orchestration")}
+    names = Counter(kind.__name__ for kind in ours)
+    assert len(names) > 100 and [name for name, times in names.items() if times > 1] == []
 
 
 @pytest.mark.django_db

@@ -15,6 +15,7 @@ from .gate import newest_checks, standing_decisions
 from .ledger import describe_task, tasks_of
 from .reviews import history, items
 from .screens import Entry, Sheet
+from .self_check import describe_requirements
 from .workstreams import parts_of
 
 Document = dict[str, Any]
@@ -52,7 +53,7 @@ def receipt(cycle: Cycle, verdict: Verdict) -> Document:
             {"kind": d.request.kind, "by": d.people, "at": timestamp(d.created_at), "note": d.note, "event": d.event}
             for d in decisions
         ],
-        "requirements": [{"key": r.key, "status": r.status.value, "reason": r.reason} for r in verdict.requirements],
+        "requirements": describe_requirements(verdict.requirements),
         "waivers": [waiver for member in family for waiver in _waivers(member)],
         "runs": [_run(run) for _, run in sorted(newest_checks(cycle.last_merge).items())],
         "checklist": _checklist(cycle),

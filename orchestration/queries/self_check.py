@@ -20,10 +20,10 @@ def describe_self_check(cycle: Cycle, verdict: Verdict) -> dict[str, Any]:
         "ok": verdict.ok,
         "state": verdict.state,
         "next": verdict.next or None,
-        "points": [point._asdict() | {"requirements": _lines(point.requirements)} for point in points],
-        "other_requirements": _lines(rest),
+        "points": [point._asdict() | {"requirements": describe_requirements(point.requirements)} for point in points],
+        "other_requirements": describe_requirements(rest),
     }
 
 
-def _lines(requirements: list[Requirement]) -> list[dict[str, str]]:
+def describe_requirements(requirements: list[Requirement]) -> list[dict[str, str]]:
     return [{"key": r.key, "status": r.status.value, "reason": r.reason} for r in requirements]

@@ -13,6 +13,7 @@ from orchestration.formats.metrics import Family, histogram, labels
 from orchestration.models import Cycle, Heartbeat, Message, Notification, Peer, Project, Request, Run, Tally
 
 from . import health, history
+from .inbox import UNTRIAGED
 
 QUEUES = {"desk": "Boundary checks, merges, mail and sweeps", "checks": "Commands"}
 PROCESSES = ("web", *QUEUES, "scheduler")
@@ -106,7 +107,6 @@ def metrics() -> list[Family]:
     requests, tallies = Request.objects.filter(state=Request.State.OPEN), list(Tally.objects.all())
     swept = now["last_sweep"].timestamp() if now["last_sweep"] else 0
     unsent = (Notification.State.QUEUED, Notification.State.FAILED)
-    untriaged = (Message.State.WAITING, Message.State.HELD, Message.State.STUCK)
     return [
         gauge("processes", "Processes that are running.", {**up}),
         gauge("worker_threads", "Threads of the running workers.", by_queue("threads")),
@@ -135,9 +135,9 @@ def metrics() -> list[Family]:
         _counted(
             "inbox_messages",
             "Messages that are not triaged.",
-            Message.objects.filter(state__in=untriaged),
+            Message.objects.filter(state__in=UNTRIAGED),
             "state",
-            untriaged,
+            UNTRIAGED,
         ),
         gauge("failing_peers", "Peers whose last sync had a problem.", Peer.objects.exclude(problem="").count()),
         gauge("history_broken", "1 if the last audit found the history altered.", int(bool(head.broken))),
