@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from orchestration.client import transport
 from orchestration.client.model import read_endpoint
 from orchestration.rules import addresses
 from orchestration.rules.errors import BadInput
@@ -224,6 +225,8 @@ def test_https_holds_the_certificate_to_the_name_and_not_the_address(provider, m
     provider.get_request = lambda: (context.wrap_socket(provider.socket.accept()[0], server_side=True), ("", 0))
     resolve = socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda _, *args, **options: resolve("127.0.0.1", *args, **options))
+    with pytest.raises(transport.Unreachable, match=r"not trusted \(self.signed certificate\).*SSL_CERT_FILE"):
+        transport.request(f"https://provider.example:{provider.server_port}", "GET", "/", None, {}, 60)
     monkeypatch.setenv("SSL_CERT_FILE", str(pem))
     provider.reply = (200, '{"model": "model-a"}')
     other = provider.check(host="other.example", scheme="https")

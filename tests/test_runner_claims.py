@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from orchestration.models import Notice, Runner, Task, Token
 from orchestration.rules.errors import Problem
 
 from .support.inline import Agent
+from .support.members import colleague
 from .support.runner import GOOD, URL, Played, activity, runs
 from .support.stories import judge, report, role
 
@@ -152,6 +154,15 @@ def test_parallel_workstreams_are_never_allowed_more_than_the_budget_together(op
     assert runner.claim() is None and operator.queue() == []
     runner.report(second, usage={"cost": 0.5}, ending="crashed")
     assert [runner.claim()["dollars_left"] for _ in range(2)] == [0.75, 0.75]
+
+
+def test_deactivating_someone_also_ends_the_jobs_of_their_runner(agent, operator):
+    leaver = colleague(operator, "leaver", "operator")
+    opened(operator)
+    job = Api(URL, Played(leaver.token("shop", "runner", name="theirs")).claim()["token"])
+    assert job.call("get_cycle", id="1")["id"] == "1"
+    operator.api("PATCH", f"people/{User.objects.get(username='leaver').pk}", {"active": False})
+    assert refusal(job.call, "get_cycle", id="1") == 401
 
 
 def test_a_lost_runner_is_noticed_and_another_takes_over(operator, worker, token):

@@ -49,6 +49,9 @@ def request(
                 connection.sendfile(body, body.tell())
             return _answer(reply)
     except (OSError, ValueError) as error:
+        if distrust := getattr(error, "verify_message", "").rstrip("."):  # Only a failed check of TLS has one.
+            advice = "If it is your own, name its file in SSL_CERT_FILE."
+            raise failure(f"The certificate of {url} is not trusted ({distrust}). {advice}") from None
         cause = getattr(error, "strerror", None) or error
         raise failure(f"No Cyclegate answers at {url} ({cause}). Start it with `cyclegate serve`.") from None
 
