@@ -29,6 +29,14 @@ def proposed(files):
             "manage.py test --noinput",
             "manage.py",
         ),
+        (
+            {"setup.py": "setup(extras_require={'cli': [], 'tests': []})", "a.py": ""},
+            "Python",
+            "-e '.[tests]'",
+            "source .venv/bin/activate && python -m pytest -q",
+            "**/conftest.py",
+        ),
+        ({"manage.py": "", "poetry.lock": ""}, "Python", "poetry install", "test --noinput", ".venv/**"),
         ({"tests/test_a.py": "import unittest"}, "Python", "", "python3 -m unittest discover -s tests", "unittest.py"),
         (
             {

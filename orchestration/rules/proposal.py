@@ -2,6 +2,7 @@
 
 import configparser
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,7 +20,9 @@ from .places import place
 NOT_OURS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "examples", "example", "docs", ".venv"}
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
 TEST_GROUPS = ("test", "tests", "testing", "dev")
-PYTHON = ".venv/bin/python"
+# Tests that start the project's own program look for it on PATH, and must not find a copy that the machine has.
+ACTIVATE = "source .venv/bin/activate"
+PIP = "pip install -q --no-compile"  # A run imports little of what it installs, and compiling takes half the time.
 
 
 @dataclass
@@ -118,28 +121,40 @@ def _python(module: Module) -> Check:
     declared = "".join(map(module.text, ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements)))
     django = module.has("manage.py") and "pytest" not in declared
     runner = "manage.py test --noinput" if django else "-m pytest -q"
-    extras = [
-        name for name in TEST_GROUPS if name in module.table("pyproject.toml", "project", "optional-dependencies")
-    ]
-    groups = [name for name in TEST_GROUPS if name in module.table("pyproject.toml", "dependency-groups")]
+    setup = " && ".join(_python_setup(module, requirements, [] if django else ["pytest"]))
+    return Check(directory=module.directory, setup=setup, verify=f"{ACTIVATE} && python {runner}")
+
+
+def _python_setup(module: Module, requirements: list[str], runners: list[str]) -> list[str]:
+    offered = {
+        *module.table("pyproject.toml", "project", "optional-dependencies"),
+        *module.table("setup.cfg", "options.extras_require"),
+        *re.findall(r"(\w+)['\"]? ?[:=]", module.text("setup.py").partition("extras_require")[2]),
+    }
+    extras = [name for name in TEST_GROUPS if name in offered][:1]
+    groups = [name for name in TEST_GROUPS if name in module.table("pyproject.toml", "dependency-groups")][:1]
+    if module.has("uv.lock"):
+        options = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in groups)]
+        return _with_tool("uv", "sync -q --frozen", *options)
     steps = ["python3 -m venv .venv"]
+    if module.has("poetry.lock"):  # Poetry installs into a .venv that it finds.
+        return steps + _with_tool("poetry", "install -q", *(f"--extras {name}" for name in extras))
     wanted = [f"-r {name}" for name in requirements]
-    if module.has("setup.py") or module.table("pyproject.toml", "project") or "[build-system]" in declared:
+    if module.has("setup.py") or {"project", "build-system"} & set(module.table("pyproject.toml")):
         wanted.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
     if groups:
-        steps.append(f"{PYTHON} -m pip install -q 'pip>=25.1'")  # the first pip that reads dependency groups
+        steps.append(f".venv/bin/{PIP} 'pip>=25.1'")  # the first pip that reads dependency groups
         wanted.append(f"--group {groups[0]}")
-    if wanted := wanted + ([] if django else ["pytest"]):
-        steps.append(f"{PYTHON} -m pip install -q {' '.join(wanted)}")
-    if module.has("uv.lock"):
-        # uv goes into a throw-away environment, so that this works where it is not installed.
-        steps = [
-            'python3 -m venv "$HOME/uv"',
-            '"$HOME/uv/bin/pip" install -q uv',
-            '"$HOME/uv/bin/uv" sync -q --frozen' + "".join(f" --extra {name}" for name in extras[:1]),
-        ]
-        steps[-1] += "".join(f" --group {name}" for name in groups[:1])
-    return Check(directory=module.directory, setup=" && ".join(steps), verify=f"{PYTHON} {runner}")
+    return [*steps, f".venv/bin/{PIP} {' '.join(wanted + runners)}"] if wanted or runners else steps
+
+
+def _with_tool(tool: str, *arguments: str) -> list[str]:
+    """It goes into a throw-away environment, so that this works where it is not installed."""
+    return [
+        f"python3 -m venv ~/{tool}",
+        f"~/{tool}/bin/{PIP} {tool}",
+        " ".join([f"~/{tool}/bin/{tool}", *arguments]),
+    ]
 
 
 def _requirement_names(group: str) -> tuple[str, ...]:

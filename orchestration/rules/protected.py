@@ -46,6 +46,7 @@ FILE_OPTIONS = {
 ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
 LONGEST_INI = 100_000
 MOST_WORDS = 200  # that are read after `python -m`, which may lead to another `python -m`
+NOT_A_PATH = re.compile(r"[$`<>{}\[\],!\\\0\ud800-\udfff]|\*\*\*")
 NOT_SCRIPTS = {"ci", "install", "i", "exec", "dlx"}
 
 
@@ -55,8 +56,9 @@ def named_by(command: str, directory: str = "") -> list[str]:
     for folder, words in invocations(command, directory):
         for entry in _entries(words):
             path = posixpath.normpath(posixpath.join(folder, entry))
-            if not path.startswith(("/", "..", "~")) and not re.search(r"[$`<>{}\[\],!\\\0\ud800-\udfff]|\*\*\*", path):
-                entries.append(path)
+            if not (entry.startswith("~") or path.startswith(("/", "..", "~")) or NOT_A_PATH.search(path)):
+                # The set-up keeps whatever a commit put into a virtual environment, and Python runs its .pth files.
+                entries.append(re.sub(r"((?:^|/)\.venv)/bin/[^/]+$", r"\1/**", path))
     return list(dict.fromkeys(entries))
 
 

@@ -63,7 +63,8 @@ def same_command(cited: str, command: str) -> bool:
 @lru_cache(maxsize=512)  # The gate compares each check with each claim, every time that it runs.
 def _essence(text: str) -> list[list[str]]:
     calls = (words[2:] if words[1:2] == ["-m"] else words for _, words in invocations(text))
-    return [[posixpath.basename(words[0]), *words[1:]] for words in calls if words]
+    calls = (words for words in calls if words and not words[-1].endswith("/bin/activate"))
+    return [[posixpath.basename(words[0]), *words[1:]] for words in calls]
 
 
 def invocations(command: str, directory: str = "") -> Iterator[tuple[str, list[str]]]:

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterable
 
 from .places import place
-from .proposal import PYTHON, Module
+from .proposal import Module
 from .screens import Screens
 
 EXTENSIONS = {
@@ -53,7 +53,7 @@ def proposed_screens(paths: list[str], read_file: Callable[[str], bytes], setups
                 return _home(directory=folder, setup=setups.get(folder) or "npm install", start=start)
         elif name == "manage.py":
             setup = setups.get(folder, "")
-            manage = f"{PYTHON if '.venv' in setup else 'python3'} manage.py"
+            manage = ".venv/bin/python manage.py" if ".venv" in setup else "python3 manage.py"
             start = f"{manage} runserver --noreload 127.0.0.1:$PORT"
             return _home(directory=folder, setup=setup, seed=f"{manage} migrate", start=start)
     static = [folder for folder, name in named if name == "index.html" and "templates" not in folder.split("/")]

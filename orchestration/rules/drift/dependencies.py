@@ -9,7 +9,7 @@ from ..places import place
 from . import wording
 from .diff import MOST_READS, folder_of, name_of
 from .manifest import Entry
-from .manifests import Changed, Manifests, is_shipped
+from .manifests import REQUIREMENTS, Changed, Manifests, format_of, is_shipped
 from .verdicts import AxisVerdict, Finding, Level, finding, weighed
 
 NOTHING_NEW = re.compile(
@@ -24,6 +24,11 @@ LIST_ITEM = re.compile(
     r"`[^`]+`|@?\w[\w./-]*+(?:\[[\w,-]*+\])?(?: ?(?:[<>=~^!@]++ ?v?|v)?\d[\w.*]*+)?|[<>=!]+ ?\d[\w.*]*"
 )
 NOT_NAMES = re.compile(r"any|anything|whatever|minimal|few|some|yes|allowed|unrestricted|free|n/?a", re.IGNORECASE)
+# Many projects list these in their one requirements.txt, and few products import them.
+PYTHON_TOOLS = re.compile(
+    r"(?:pytest|flake8|types|sphinx|mkdocs)(?:-.+)?|ruff|black|isort|mypy|pyright|pylint|tox|nox|coverage|hypothesis"
+    r"|pre-commit|build|twine|wheel|bump(?:2?|-my-)version"
+)
 GO_BODY = re.compile(r"(?m)^(?:func|type|var|const)\b")
 GO_IMPORT = re.compile(r'"([\w.~-]++/[\w./~-]{1,500}+)"')
 
@@ -129,6 +134,8 @@ class Additions:
                 return "warning", f"adds {name}, which so far only {users[0] if users else 'a dependency'} needed"
             if folder_of(path) in self.manifests.obscure:
                 return "warning", f"adds {name}, which a manifest that we cannot read may have had already"
+            if format_of(path) is REQUIREMENTS and PYTHON_TOOLS.fullmatch(name):
+                return "warning", f"adds {name}, which is usually a development tool"
             if place(path) == "tooling":
                 return "warning", f"adds {name} to what seems to be a development tool"
         return level, f"adds the runtime dependency {name}, {why}"
