@@ -123,7 +123,7 @@ def test_an_agents_own_revision_widens_nothing_until_it_is_approved(agent, opera
     assert denied(agent, edit(repo, "README.md"))
 
 
-def test_the_cycle_is_found_in_a_worktree_from_beside_it_and_during_a_rebase(agent, repo, tmp_path):
+def test_the_cycle_is_found_in_a_worktree_from_beside_it_and_with_a_detached_head(agent, repo, tmp_path):
     agent.run("open", "Retry", "--boundary", "src/**", "--worktree", tmp_path / "own")
     own = Repository(tmp_path / "own")
     assert denied(agent, edit(repo, own.path / "core/auth.py"))
@@ -133,6 +133,12 @@ def test_the_cycle_is_found_in_a_worktree_from_beside_it_and_during_a_rebase(age
     repo.commit({"src/app.py": "theirs\n"})
     assert own.run("rebase", "main").returncode
     assert denied(agent, edit(own, "core/auth.py"))
+    own.git("rebase", "--abort")
+    for detached in ("HEAD", "main"):
+        own.git("switch", "--detach", detached)
+        assert denied(agent, edit(own, "core/auth.py")) and not denied(agent, edit(own, "src/app.py"))
+    repo.git("switch", "--detach")
+    assert not denied(agent, edit(repo, "core/auth.py"))
 
 
 def test_inside_a_cycle_it_fails_closed_and_outside_it_stands_aside(agent, repo, tmp_path, server_goes_away):

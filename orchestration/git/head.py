@@ -1,6 +1,7 @@
 """Checkouts and branches, read from git's files: a hook has no time to start git, and a request little."""
 
 import os
+import re
 
 
 class Checkout:
@@ -10,6 +11,7 @@ class Checkout:
         # During a rebase HEAD is detached, and the work is still that branch's.
         heads = (_line(git_folder, name) for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"))
         self.branch = next((head.partition("refs/heads/")[2] for head in heads if "refs/heads/" in head), "")
+        self.branch = self.branch or _last_branch(git_folder)
         if self.branch == ".invalid":  # It keeps its refs in a reftable.
             from .workspace import Workspace
 
@@ -42,6 +44,16 @@ def git_folder_of(top: str) -> str:
 def common_folder(git_folder: str) -> str:
     """Where the objects and branches are, which linked worktrees share."""
     return os.path.realpath(os.path.join(git_folder, _line(git_folder, "commondir")))
+
+
+def _last_branch(git_folder: str) -> str:
+    """The one that a detached HEAD has left. Detaching is no way out of a cycle's boundary."""
+    try:
+        with open(os.path.join(git_folder, "logs/HEAD"), "rb") as log:
+            left = re.findall(rb"\tcheckout: moving from (?![0-9a-f]{40,64} )(\S+) to ", log.read())
+    except OSError:
+        return ""
+    return os.fsdecode(left[-1]) if left else ""
 
 
 def _line(folder: str, name: str) -> str:
