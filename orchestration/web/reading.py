@@ -13,7 +13,7 @@ from orchestration.rules.errors import NotFound
 from .pages import Visit, page
 
 MANUAL = (
-    *("concepts",),  # Start
+    *("tutorial", "concepts"),  # Start
     *("projects", "agents", "cycles", "queue", "diffs", "landing", "notifications"),  # Daily work
     *("contracts", "drift", "reviews", "anchors", "screens"),  # More proof
     *("workstreams", "runner", "insights"),  # More agents
