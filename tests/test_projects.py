@@ -37,6 +37,13 @@ def proposed(files):
             "**/conftest.py",
         ),
         ({"manage.py": "", "poetry.lock": ""}, "Python", "poetry install", "test --noinput", ".venv/**"),
+        (
+            {"package.json": '{"scripts": {"build": "vite build"}}', "pnpm-lock.yaml": "", "src/App.jsx": ""},
+            "JavaScript",
+            "pnpm install",
+            "pnpm run build",
+            "package.json#scripts.build",
+        ),
         ({"tests/test_a.py": "import unittest"}, "Python", "", "python3 -m unittest discover -s tests", "unittest.py"),
         (
             {

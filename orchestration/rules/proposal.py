@@ -69,7 +69,7 @@ def propose(paths: list[str], read_file: Callable[[str], bytes]) -> Conventions:
         *map(_rust, modules("Cargo.toml")),
     ][: limit("checks")] or _without_manifest(Module("", tree, read_file), ours)
     programs = sorted(_programs(ours, read_file), key=len)  # The main one tends to have the shortest name.
-    scripts = [entry for module in node for entry in _npm_scripts(module, "test", set())]
+    scripts = [entry for module in node for entry in _npm_scripts(module, _judging_script(module), set())]
     rows = {
         contract.LANGUAGE: _languages(paths),
         contract.CLI: f"A subcommand of {' or '.join(programs[:3])}; no new program" if programs else "N/A",
@@ -162,19 +162,26 @@ def _requirement_names(group: str) -> tuple[str, ...]:
 
 
 def _node(module: Module) -> Check | None:
-    script = module.table("package.json", "scripts").get("test")
-    if not script or "no test specified" in str(script):
+    if not (script := _judging_script(module)):
         return None
     if module.has("pnpm-lock.yaml"):
-        setup, verify = "pnpm install --frozen-lockfile", "pnpm test"
+        tool, setup = "pnpm", "pnpm install --frozen-lockfile"
     elif module.has("yarn.lock"):
-        setup, verify = "yarn install --frozen-lockfile", "yarn test"
+        tool, setup = "yarn", "yarn install --frozen-lockfile"
     elif module.has("package-lock.json"):
-        setup, verify = "npm ci", "npm test"
+        tool, setup = "npm", "npm ci"
     else:
         needs = module.table("package.json", "dependencies") or module.table("package.json", "devDependencies")
-        setup, verify = "npm install --no-package-lock" if needs else "", "npm test"
+        tool, setup = "npm", "npm install --no-package-lock" if needs else ""
+    verify = f"{tool} test" if script == "test" else f"{tool} run {script}"
     return Check(directory=module.directory, setup=setup, verify=verify)
+
+
+def _judging_script(module: Module) -> str:
+    """An app without tests is still worth building. With no check at all, each of its cycles would need a waiver."""
+    scripts = module.table("package.json", "scripts")
+    tested = scripts.get("test") and "no test specified" not in str(scripts["test"])
+    return "test" if tested else "build" if scripts.get("build") else ""
 
 
 def _npm_scripts(module: Module, name: str, seen: set[str]) -> Iterator[str]:

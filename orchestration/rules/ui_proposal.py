@@ -11,7 +11,10 @@ EXTENSIONS = {
     *("tsx", "jsx", "vue", "svelte", "html", "htm", "css", "scss", "sass", "less"),
     *("astro", "erb", "hbs", "ejs", "pug", "njk", "liquid", "twig"),
 }
-FOLDERS = {"views", "components", "pages", "layouts", "partials", "public", "static", "templates", "frontend", "styles"}
+FOLDERS = {
+    *("views", "components", "pages", "layouts", "partials", "templates", "frontend"),
+    *("public", "static", "assets", "styles"),
+}
 NAMES = {"app.js", "app.mjs", "app.ts", "main.js", "main.mjs", "main.ts"}
 NEVER = {"", "md", "markdown", "mdx", "rst", "txt", "yml", "yaml", "lock", "toml"}
 MOST_PATTERNS = 30
