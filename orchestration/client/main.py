@@ -1,5 +1,7 @@
 """The `cyclegate` command."""
 
+import atexit
+import gc
 import io
 import json
 import os
@@ -36,6 +38,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> int:
+    # Looking for garbage among the modules, while they load and again on exit, would take a sixth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if sys.argv[1:] == ["hook"]:  # Building the parser alone would take much of its time.
         return int(import_module("orchestration.client.hook").main())
     from .console import CANNOT_JUDGE, FAILED, complain
