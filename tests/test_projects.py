@@ -44,6 +44,13 @@ def proposed(files):
             "pnpm run build",
             "package.json#scripts.build",
         ),
+        (
+            {"manage.py": "setdefault('DJANGO_SETTINGS_MODULE', 'a.b')", "a/b.py": "S = 'ManifestStaticFilesStorage'"},
+            "Python",
+            "manage.py collectstatic",
+            "test --noinput",
+            "manage.py",
+        ),
         ({"tests/test_a.py": "import unittest"}, "Python", "", "python3 -m unittest discover -s tests", "unittest.py"),
         (
             {

@@ -121,8 +121,10 @@ def _python(module: Module) -> Check:
     declared = "".join(map(module.text, ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements)))
     django = module.has("manage.py") and "pytest" not in declared
     runner = "manage.py test --noinput" if django else "-m pytest -q"
-    setup = " && ".join(_python_setup(module, requirements, [] if django else ["pytest"]))
-    return Check(directory=module.directory, setup=setup, verify=f"{ACTIVATE} && python {runner}")
+    steps = _python_setup(module, requirements, [] if django else ["pytest"])
+    if module.has("manage.py") and _needs_collected_files(module):
+        steps.append(".venv/bin/python manage.py collectstatic --noinput")
+    return Check(directory=module.directory, setup=" && ".join(steps), verify=f"{ACTIVATE} && python {runner}")
 
 
 def _python_setup(module: Module, requirements: list[str], runners: list[str]) -> list[str]:
@@ -146,6 +148,13 @@ def _python_setup(module: Module, requirements: list[str], runners: list[str]) -
         steps.append(f".venv/bin/{PIP} 'pip>=25.1'")  # the first pip that reads dependency groups
         wanted.append(f"--group {groups[0]}")
     return [*steps, f".venv/bin/{PIP} {' '.join(wanted + runners)}"] if wanted or runners else steps
+
+
+def _needs_collected_files(module: Module) -> bool:
+    """Django's tests run without DEBUG, and then no page renders until the manifest of static files is there."""
+    named = re.search(r"""DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)""", module.text("manage.py"))
+    settings = module.text(f"{named[1].replace('.', '/')}.py") if named else ""
+    return bool(re.search(r"(?m)^[^#\n]*ManifestStaticFilesStorage", settings))
 
 
 def _with_tool(tool: str, *arguments: str) -> list[str]:

@@ -36,6 +36,10 @@ REMEDIES = [
         r"Read-only file system",
         "A run can write only to its checkout, $HOME and $TMPDIR. Point the command at one of those.",
     ),
+    (
+        r"Missing staticfiles manifest entry",
+        "A fresh checkout has no collected static files. End the set-up command with `manage.py collectstatic`.",
+    ),
     (r"no tests ran|No tests found", "No tests were found. Check the folder that the command runs in."),
 ]
 
