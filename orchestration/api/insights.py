@@ -21,7 +21,7 @@ def get_insights(request: Call, asked: Query[Question]) -> Any:
 @router.get("/insights.csv", openapi_extra=CSV)
 def get_insights_csv(request: Call, asked: Query[Question], table: Table = "writers") -> HttpResponse:
     """One of the same tables for a spreadsheet. Text that would run as a formula begins with an apostrophe."""
-    text = csv_text(columns(table, asked.by), report(request.auth, asked)[table])
+    text = csv_text(columns(table, asked.by), report(request.auth, asked, with_cycles=table == "cycles")[table])
     headers = {"Content-Disposition": f'attachment; filename="insights-{table}.csv"'}
     # Without the byte order mark, Excel takes UTF-8 for a local code page.
     return HttpResponse(text.encode("utf-8-sig"), content_type="text/csv; charset=utf-8", headers=headers)

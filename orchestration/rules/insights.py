@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from math import sqrt
 from statistics import fmean, median
 from typing import Any, NamedTuple
@@ -39,14 +40,6 @@ class Offered(NamedTuple):
     at: datetime
     score: dict[str, Any] | None
 
-    @property
-    def said_done(self) -> bool:
-        """It was judged, and its writer did not admit that a check fails."""
-        return self.score is not None and not self.score["admitted"]
-
-    def failed(self, key: str = "") -> bool:
-        return self.score is not None and (key in self.score["faults"] if key else bool(self.score["faults"]))
-
 
 @dataclass
 class Story:
@@ -71,7 +64,7 @@ class Story:
         """Unknown if any part of it is."""
         return sum(filter(None, self.costs)) if self.costs and None not in self.costs else None
 
-    @property
+    @cached_property
     def waited(self) -> float:
         """Two requests that are open together make one wait."""
         seconds, until = 0.0, None
@@ -108,13 +101,15 @@ def _share(part: float, whole: int) -> float | None:
 
 
 def _judged(offered: list[Offered]) -> dict[str, int]:
+    scores = [each.score for each in offered if each.score is not None]
+    said_done = [found for found in scores if not found["admitted"]]  # Its writer did not admit that a check fails.
     return {
         "submissions": len(offered),
-        "judged": sum(each.score is not None for each in offered),
-        "said_done": sum(each.said_done for each in offered),
-        "done_true": sum(each.said_done and not each.failed() for each in offered),
-        "boundary_failures": sum(each.failed("boundary") for each in offered),
-        "drift_failures": sum(each.failed("drift") for each in offered),
+        "judged": len(scores),
+        "said_done": len(said_done),
+        "done_true": sum(not found["faults"] for found in said_done),
+        "boundary_failures": sum("boundary" in found["faults"] for found in scores),
+        "drift_failures": sum("drift" in found["faults"] for found in scores),
     }
 
 

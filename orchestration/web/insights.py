@@ -23,7 +23,7 @@ MOST_BARS = 8
 @page("GET")
 def index(request: Visit) -> HttpResponse:
     asked = parse(Question, request.GET.dict())
-    found = report(request.actor, asked)
+    found = report(request.actor, asked, with_cycles=False)
     total, listed = found["total"], paged(request, found["writers"])
     context = {
         "asked": asked,
