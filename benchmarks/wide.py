@@ -39,7 +39,7 @@ COMMANDS = (
     *("gate HEAD --since main", "submit", "rerun", "stop", "ask Why?", "exception --widen docs/** --reason Needed"),
     *("open More", "adopt 9", "revise --title Another", "pin language Go --cycle desk", "escalate wire", "land"),
     *("hold", "cancel", "outcome --answered-by model", "inbox list", "inbox status", "inbox send operator Hello Hi"),
-    *("run status", "record list", "record push", "design status cart", "demand show UP", "demand pack UP", "scan"),
+    *("runner status", "record list", "record push", "design status cart", "demand show UP", "demand pack UP", "scan"),
     *("check boundary --boundary src/** --git-base main", "check boundary --boundary src/** --git-base main --head @"),
     *("check contract .cdd/unreleased/7/gamma-scaffold.md --git-base main", "check record .", "init --dry-run"),
     *("submit --uncommitted", "export", "ledger export", "demand export UP"),
@@ -121,6 +121,8 @@ class Project:
         brief = {"plan": plan * (BRIEF_BYTES * times // len(plan)), "boundary": ["src/**"]}
         brief["verify"] = f"head -c {LOG_BYTES * times} < <(yes 'one line of the log, as a test runner prints it')"
         self.call("cycles/1/brief", brief)
+        self.operator.answer(self.operator.queue("plan"))
+        self.repo.git("merge", "--quiet", "main")
         self.repo.commit(files)
         self.call("cycles/1/submissions", {})
         self.work_off()
@@ -141,7 +143,8 @@ class Project:
             yield f"operation {name}", partial(walk.operation(name, given), caller)
         for _, path, *form in routes.PAGES:
             name = f"POST {path} {form[0].get('do', '')}" if form else f"GET {path}"
-            yield name, partial(walk.page(path, *form), self.operator)
+            if name != f"POST {routes.P} remove":  # No transaction would bring the project's files back.
+                yield name, partial(walk.page(path, *form), self.operator)
         for name, (who, given) in routes.TOOLS.items():
             yield f"tool {name}", partial(walk.tool(name, given), inline.Bearer(self.tokens[min(who & set(ROLES))]))
         for line in COMMANDS:

@@ -1,6 +1,7 @@
 """Merging and comparing trees, without a checkout."""
 
 import re
+from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 from orchestration.formats.text import path_text
@@ -14,6 +15,7 @@ from .repo import Repo, split0
 
 DIFF_TREE = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
 DIFF_TREES = ("diff-tree", "-r", "--find-renames", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
+AS_TEXT = ("--text", "--no-ext-diff", "--no-textconv", "--no-color")
 HUNK_HEADER = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
@@ -124,13 +126,21 @@ def patch(repo: Repo, old_blob: str, new_blob: str, *options: str) -> bytes:
         blob if blob.strip("0") else repo.text("hash-object", "-w", "-t", "blob", "--stdin")
         for blob in (old_blob, new_blob)
     ]
-    return repo.run("diff", "--text", "--no-ext-diff", "--no-textconv", "--no-color", *options, *blobs).stdout
+    return repo.run("diff", *AS_TEXT, *options, *blobs).stdout
 
 
-def hunks(repo: Repo, old_blob: str, new_blob: str) -> list[Hunk]:
-    """Which lines differ between two versions of a file."""
-    headers = HUNK_HEADER.findall(patch(repo, old_blob, new_blob, "--unified=0"))
-    return [Hunk(*(int(number or 1) for number in found)) for found in headers]
+def hunks(repo: Repo, pairs: Sequence[tuple[str, str]]) -> list[list[Hunk]]:
+    """Which lines differ in each pair of blobs. They are put into two trees, so that one diff serves them all."""
+    if not pairs:
+        return []
+    sides = ("".join(f"100644 blob {pair[side]}\t{at}\n" for at, pair in enumerate(pairs)) for side in (0, 1))
+    old, new = repo.text("mktree", "--batch", "--missing", feed="\n".join(sides).encode()).split()
+    diff = repo.run("diff-tree", "--patch", "--unified=0", *AS_TEXT, old, new).stdout
+    found: list[list[Hunk]] = [[] for _ in pairs]
+    for file in diff.removeprefix(b"diff --git a/").split(b"\ndiff --git a/") if diff else []:
+        headers = HUNK_HEADER.findall(file)
+        found[int(file.partition(b" ")[0])] = [Hunk(*(int(number or 1) for number in each)) for each in headers]
+    return found
 
 
 class Step(NamedTuple):

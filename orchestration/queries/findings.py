@@ -38,8 +38,15 @@ class Placed(NamedTuple):
 def placed(cycle: Cycle, actor: Actor | None = None) -> list[Placed]:
     """Those that were sent, and the actor's own drafts."""
     own = actor.name if actor else None
+    findings = [each for each in findings_on(cycle.pk) if each.state != Finding.State.DRAFT or each.by == own]
+    files = [_file_now(cycle, finding) for finding in findings]
+    changed = {(finding.blob, blob) for finding, (_, blob) in zip(findings, files, strict=True) if blob}
+    edits = _hunks(cycle.project.store_path, tuple(sorted(pair for pair in changed if pair[0] != pair[1])))
     return [
-        _place(cycle, each) for each in findings_on(cycle.pk) if each.state != Finding.State.DRAFT or each.by == own
+        Placed(finding, path, *follow(edits.get((finding.blob, blob), []), finding.line, finding.end_line))
+        if blob
+        else Placed(finding, finding.path, finding.line, finding.end_line, True)
+        for finding, (path, blob) in zip(findings, files, strict=True)
     ]
 
 
@@ -49,18 +56,15 @@ def for_writer(cycle: Cycle) -> list[Placed]:
     return placed(cycle) + [each for each in on_whole if answers_for(cycle, each.path)]
 
 
-def _place(cycle: Cycle, finding: Finding) -> Placed:
-    as_written = Placed(finding, finding.path, finding.line, finding.end_line, False)
+def _file_now(cycle: Cycle, finding: Finding) -> tuple[str, str]:
+    """Its path and its blob. A file that is gone has no blob."""
     change = cycle.last_merge.change if cycle.last_merge else None
     if change is None:
-        return as_written
+        return finding.path, finding.blob
     store, tree = cycle.project.store.path, change.tree if finding.side == "new" else change.base
     blobs = blobs_of(store, tree)
-    path = finding.path if finding.path in blobs else _moves(store, finding.tree, tree).get(finding.path)
-    if path is None or path not in blobs:
-        return as_written._replace(outdated=True)
-    edits = _hunks(store, finding.blob, blobs[path]) if finding.blob != blobs[path] else []
-    return Placed(finding, path, *follow(edits, finding.line, finding.end_line))
+    path = finding.path if finding.path in blobs else _moves(store, finding.tree, tree).get(finding.path, "")
+    return path, blobs.get(path, "")
 
 
 @lru_cache(maxsize=4)
@@ -73,9 +77,9 @@ def _moves(store: Path, old: str, new: str) -> dict[str, str]:
     return {before: after for after, before in compare.renames(Store(store), old, new).items()}
 
 
-@lru_cache(maxsize=256)
-def _hunks(store: Path, old: str, new: str) -> list[Hunk]:
-    return compare.hunks(Store(store), old, new)
+@lru_cache(maxsize=64)
+def _hunks(store: Path, pairs: tuple[tuple[str, str], ...]) -> dict[tuple[str, str], list[Hunk]]:
+    return dict(zip(pairs, compare.hunks(Store(store), pairs), strict=True))
 
 
 def repair_prompt(cycle: Cycle, verdict: Verdict) -> str:

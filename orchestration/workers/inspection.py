@@ -7,6 +7,7 @@ from functools import cache
 
 from orchestration.formats.text import path_text
 from orchestration.git import compare
+from orchestration.git.blobs import Blobs, reading
 from orchestration.models import Cycle, Run
 from orchestration.queries.gate import standing_decisions
 from orchestration.rules import boundary, kinds, protected
@@ -60,7 +61,8 @@ class Inspection:
             change.merged = self.head if ahead else store.make_commit(merge.tree, [base, self.head], "Merge to verify")
             change.behind = 0 if ahead else behind
         change.parents = [parent["identity"] for parent in self.basis.get("parents", [])]
-        self._judge_paths(change)
+        with reading(store) as blobs:
+            self._judge_paths(change, blobs)
         self._compare_with_earlier(change)
         store.keep(*filter(None, (change.base, change.merged, change.earlier)))
         return change
@@ -100,13 +102,13 @@ class Inspection:
         change.base = start if len(own) == len(steps) else store.make_commit(tree, [start], "Other people's commits")
         change.own_commits = own
 
-    def _judge_paths(self, change: Change) -> None:
+    def _judge_paths(self, change: Change, blobs: Blobs) -> None:
         brief = self.brief
         files = compare.changes(self.store, change.base, change.tree)
         judged = without_bookkeeping(files, brief.bookkeeping)
         change.file_count, change.first_paths = len(files), [file.path for file in files[:FIRST_PATHS]]
         change.outside = boundary.violations(judged, Globs(brief.boundary), Globs(brief.forbidden))
-        change.protected = protected.violations(files, brief.protected, self.store.blob)
+        change.protected = protected.violations(files, brief.protected, blobs.read)
         change.edited_tests = edited_tests(judged)
         change.warnings = self._warnings(files, change)
         change.checks = [
@@ -114,7 +116,7 @@ class Inspection:
             for position, check in enumerate(brief.all_checks())
             if not check.when or any(map(Globs(check.when).covers, (file.path for file in files)))
         ]
-        self._judge_axes(judged, change)
+        self._judge_axes(judged, change, blobs)
         self._judge_screens(judged, change)
 
     def _judge_screens(self, files: list[FileChange], change: Change) -> None:
@@ -126,7 +128,7 @@ class Inspection:
         change.ui_paths, change.ui_identity = list(shown)[:FIRST_PATHS], digest(shown) if shown else ""
         change.needs_screens = bool(change.ui_paths) or (brief.screens.named and not self.cycle.whole_id)
 
-    def _judge_axes(self, files: list[FileChange], change: Change) -> None:
+    def _judge_axes(self, files: list[FileChange], change: Change, blobs: Blobs) -> None:
         brief, row = self.brief, self.brief.contract.get(SCOPING, "")
 
         @cache
@@ -138,7 +140,7 @@ class Inspection:
             scope = literal_scope(row, [*tree(), *(file.path for file in files)])
         bounded = brief.path == "lite" and brief.boundary != ANYWHERE
         change.scoped_by_boundary = not scope and (row == THE_BOUNDARY or bounded)
-        verdicts = judge_axes(brief.rows(), files, self.store.blob, scope, tree)
+        verdicts = judge_axes(brief.rows(), files, blobs.read, scope, tree)
         by_axis = {verdict.axis: verdict for verdict in verdicts}
         if change.scoped_by_boundary:
             by_axis[SCOPING] = judge_strays(change.outside[:FIRST_PATHS], "the boundary")
