@@ -86,11 +86,14 @@ class Project:
             return repo
 
         self.worker, self.operator, self.costs = worker, inline.InlineOperator(), {}
-        self.things = furnish(self.operator, worker, folder, clone if source else Repository.create)
+        with mock.patch.object(worker, "drain", self.work_off):
+            self.things = furnish(self.operator, worker, folder, clone if source else Repository.create)
         self.repo = Repository(folder / CANARY)
         self.tokens = {role: self.operator.token("vault", role, name=role) for role in ROLES}
         self.tokens["runner"] = self.things["runner_token"]
         self.agent = inline.Agent(self.repo, self.operator.token("vault", "coordinator", "writer", name="both"))
+        self.costs["add a project"] = cost(partial(undone, partial(self.operator.add_project, self.repo.path, "again")))
+        worker.messages.clear()
         self._add_rows(ROWS * times)
         self._add_work(times)
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from orchestration.formats.prompts import SKILLS, WITH_SKILLS
 from orchestration.formats.text import path_text
+from orchestration.git.blobs import reading
 from orchestration.git.recorded import has_records
 from orchestration.git.repo import check_branch
 from orchestration.git.source import Source, locate
@@ -88,7 +89,8 @@ def read_project(project: Project) -> None:
             intake.take_target(project, project.target_tip)
             store.complete(project.source, project.target_tip)
             blobs = {path_text(path): blob for path, (_, blob) in store.entries(project.target_tip).items()}
-            proposed = propose(list(blobs), lambda path: store.blob(blobs[path]))
+            with reading(store) as reader:
+                proposed = propose(list(blobs), lambda path: reader.read(blobs[path]))
             skills = WITH_SKILLS if f"{SKILLS}/alpha/SKILL.md" in blobs else {}
             found: dict[str, object] = {"conventions_data": proposed.model_dump() | skills}
             state, text = Project.State.PROPOSED, "proposed conventions"

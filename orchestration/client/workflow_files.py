@@ -47,6 +47,10 @@ def below_root(file: Path, folder: Path | None = None) -> str:
     return file.relative_to(folder).as_posix() if folder else ""
 
 
+def _records_in(given: Path) -> Path:
+    return given / layout.ROOT if (given / layout.ROOT).is_dir() or (given / ".git").exists() else given
+
+
 def find(name: str) -> Iterator[File]:
     """The record of this name, or those in this folder or repository. A link in a folder is not followed."""
     given = Path(name)
@@ -55,7 +59,7 @@ def find(name: str) -> Iterator[File]:
     if not given.is_dir():
         yield File(given, below_root(given), *read_file(given))
         return
-    folder = given / layout.ROOT if (given / layout.ROOT).is_dir() or (given / ".git").exists() else given
+    folder = _records_in(given)
     for file in sorted(folder.rglob("*")):
         if layout.may_be_record(file.relative_to(folder).as_posix()) and file.is_file() and not file.is_symlink():
             found = File(file, below_root(file, folder), *read_file(file))
@@ -119,7 +123,7 @@ class _Past:
             base = here.required().resolve(base)
         if here.common_dir and (head := here.commit_id("HEAD")):
             self.top, self.repo = here.location("--show-toplevel").resolve(), Repo(here.common_dir)
-            self.versions = git.earlier_versions(self.repo, head, base or "", self._name(path))
+            self.versions = git.earlier_versions(self.repo, head, base or "", self._name(_records_in(path)))
 
     def _name(self, file: Path) -> str:
         return (file.resolve() if file.is_dir() else file.parent.resolve() / file.name).relative_to(self.top).as_posix()

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from orchestration.git.blobs import reading
 from orchestration.git.store import Store
 from orchestration.models import Project
 from orchestration.rules.screens import Screens
@@ -30,4 +31,5 @@ def offer(project: Project) -> list[str]:
 def proposed_app(project: Project) -> Screens:
     blobs = blobs_of(project.store.path, project.target_tip)
     setups = {check.directory: check.setup for check in project.conventions.checks}
-    return proposed_screens(list(blobs), lambda path: project.store.blob(blobs[path]), setups)
+    with reading(project.store) as reader:
+        return proposed_screens(list(blobs), lambda path: reader.read(blobs[path]), setups)

@@ -47,10 +47,10 @@ def ui_patterns(paths: Iterable[str]) -> list[str]:
 def proposed_screens(paths: list[str], read_file: Callable[[str], bytes], setups: dict[str, str]) -> Screens:
     """`setups` holds the checks' set-up commands, by folder."""
     ours = sorted((path for path in paths if place(path) == "product"), key=lambda path: path.count("/"))
-    named = [posixpath.split(path) for path in ours]
+    named, tree = [posixpath.split(path) for path in ours], set(paths)
     for folder, name in named:
         if name == "package.json":
-            module = Module(folder, set(paths), read_file)
+            module = Module(folder, tree, read_file)
             uses = module.table(name, "dependencies") | module.table(name, "devDependencies")
             if start := next((command for tool, command in SERVERS.items() if tool in uses), ""):
                 return _home(directory=folder, setup=setups.get(folder) or "npm install", start=start)

@@ -17,7 +17,7 @@ def furnish(operator, worker, folder, create=Repository.create):
     held = records.scaffold(7, CANARY) | packages.REQUIREMENTS
     repo = create(folder / CANARY, START | held | {"check.sh": f"echo {CANARY}\n"})
     records.work_on_branch(repo, 9, records.scaffold(9, CANARY))
-    operator.add_project(repo.path, "vault", conventions={"variables": {"PRIVATE": "for-operators"}})
+    operator.add_project(repo.path, "vault", setup="", conventions={"variables": {"PRIVATE": "for-operators"}})
     agent = Agent(repo, operator.token("vault", "coordinator", "writer", name=CANARY))
 
     def call(method, path, body=None, by=agent.token):
