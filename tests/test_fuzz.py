@@ -61,6 +61,7 @@ def case(name, text, said):
         case("inbox_output", "---\n" + "send: eve|Look\n" * 101 + "---\n", "at most 100 messages"),
         case("ledger_file", '{"event": "mark", "task_id": "a", "status": "", "seq": ' + "9" * 4_300 + "}", r"seq\":1,"),
         case("target_result", json.dumps(envelope(summary="thread\xa0id:\xa00123456789abcdef")), "[thread id]"),
+        case("command", "make -C=", "Makefile"),
         case("command", "python -m " * 2_000, "python.py"),
         case("package.json", "[" * 2_000, "nested too deeply"),
         case("package.json", r'{"dependencies": {"a\u0000": "1"}, "bin": {"\ud800": ""}}', "cannot be shown"),

@@ -104,5 +104,5 @@ def _moved(directory: str, words: list[str]) -> tuple[str, list[str]]:
         option, equals, value = word.partition("=")
         if option in FOLDER_OPTIONS.get(program, ()) and (equals or words[place + 1 :]):
             rest = words[:place] + words[place + (1 if equals else 2) :]
-            return posixpath.normpath(posixpath.join(directory, value or words[place + 1])), rest
+            return posixpath.normpath(posixpath.join(directory, value if equals else words[place + 1])), rest
     return directory, words
