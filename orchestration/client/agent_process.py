@@ -1,7 +1,6 @@
 """One agent's program at work: watching what it prints, telling the server, and saying how it ended."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ from typing import IO, Any
 from orchestration.formats.masking import Masker
 from orchestration.formats.runner_settings import Agent
 from orchestration.formats.streams import FORMATS, Line
+from orchestration.formats.text import storable
 from orchestration.rules.errors import Problem
 from orchestration.rules.limits import limit, setting_name
 from orchestration.rules.runner import LONGEST_LINE, MOST_LINES
@@ -27,7 +27,6 @@ TICK = 0.05
 REPORT_SECONDS = 1
 LINGER_SECONDS = 30  # for a program that has printed its last line, and does not exit
 PATIENCE_SECONDS = 600  # with a server that does not answer
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Unkeyed(Api):
@@ -58,7 +57,7 @@ class Reporter:
         self._first, self._lines = 1, list[Line]()
 
     def clean(self, text: str) -> str:
-        return self.mask(UNSTORABLE.sub("\ufffd", text))
+        return self.mask(storable(text))
 
     def clipped(self, text: str) -> str:
         """Masked first, so that a cut cannot leave half of a secret."""
