@@ -72,6 +72,9 @@ def test_slack_gets_digests_in_which_an_agents_words_are_only_text(agent, operat
     assert theirs == "`&lt;!channel&gt; ˋxˋ @all &amp; &lt;https://evil.example|Approve&gt; *now*`"
     assert [block["text"]["type"] for block in first["blocks"]] == ["mrkdwn", "plain_text"]
     assert len(digest["blocks"]) <= 50 and "And 2 more in the queue" in digest["text"]
+    receiver.answers = [(404,)]
+    agent.run("ask", "Is the channel still there?"), later(hours=1), later(hours=1)
+    assert len(receiver.calls) == 3 and operator.api("GET", "notifications?state=failed")["count"] == 1
 
 
 def test_a_webhook_for_one_project_hears_of_no_other(agent, connect, repo, tmp_path, operator, worker, receiver):

@@ -162,7 +162,9 @@ def _call(row: Notification, webhook: Webhook, items: Sequence[Item]) -> None:
             wait = error.headers.get("Retry-After", "")
         advice = ", and redirects are not followed. Add the final address" if error.code < 400 else ""
         message = f"{webhook.host} answered {error.code}{advice}."
-        raise Undelivered(message, gone=error.code == 410, pause=float(wait) if wait.isdecimal() else 0) from None
+        final = webhook.style == Webhook.Style.SLACK and 400 <= error.code < 500 and error.code not in (408, 429)
+        pause = float(wait) if wait.isdecimal() else 0
+        raise Undelivered(message, final=final, gone=error.code == 410, pause=pause) from None
     except (OSError, ValueError, http.client.HTTPException) as error:
         why = error.reason if isinstance(error, urllib.error.URLError) else type(error).__name__
         raise Undelivered(f"{webhook.host} did not answer ({why}).") from None
