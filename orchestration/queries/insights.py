@@ -44,7 +44,7 @@ def stories(actor: Actor, asked: Question) -> list[Story]:
     elif projects.filter(is_demo=False).exists():
         projects = projects.filter(is_demo=False)
     slugs, root = dict(projects.values_list("pk", "slug")), Coalesce("cycle__whole", "cycle")
-    submitted, started = (model.objects.order_by().values(root=root) for model in (Submission, AgentRun))
+    submitted, started = Submission.objects.order_by().values(root=root), AgentRun.objects.order_by().values(root=root)
     if asked.days:
         since = now - timedelta(days=asked.days)
         submitted, started = submitted.filter(created_at__gte=since), started.filter(started_at__gte=since)
@@ -56,7 +56,7 @@ def stories(actor: Actor, asked: Question) -> list[Story]:
         )
     }
     parts = Cycle.objects.filter(whole__in=_listed(found)).values_list("pk", "whole")
-    story_of = found | {part: found[whole] for part, whole in parts}
+    story_of = found | {part: found[whole] for part, whole in parts if whole}
     _add_submissions(story_of, _add_runs(story_of))
     _add_waits(story_of, now)
     return [story for story in found.values() if story.writers]

@@ -96,10 +96,10 @@ class Transport(virtual.Transport):
             if queue not in self.bells:  # For writing too, or it would read as closed after the first ring.
                 self.bells[queue] = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
         """Returns with a message or without, since Celery calls it again, and sees in between whether to stop."""
         try:
-            self.cycle.get(self._deliver, **options)
+            self.cycle.get(self._deliver, timeout=timeout)
         except Empty:
             for bell in select.select(list(self.bells.values()), [], [], LOOK_SECONDS)[0]:
                 os.read(bell, 4096)
