@@ -1,5 +1,6 @@
 """How people really work: uncommitted files, commits by hand, stacked cycles and exceptions."""
 
+import io
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,13 @@ def test_uncommitted_work_is_submitted_without_touching_anything(agent, operator
         "core/auth.py",
         "notes.txt",
     ]
+
+
+def test_a_person_at_a_terminal_is_told_what_they_wait_for_and_an_agent_is_not(agent, monkeypatch):
+    assert agent.work(WORK).err == ""
+    monkeypatch.setattr(io, "StringIO", type("Terminal", (io.StringIO,), {"isatty": lambda self: True}))
+    assert agent.submit({"src/more.py": "y = 2\n"}).err == "... merging with the target\n"
+    assert "`cyclegate submit --help`" in agent.run("submit", "--wiat").err
 
 
 def test_uncommitted_work_on_the_target_lands_in_place(agent, operator, repo):

@@ -1,5 +1,6 @@
 """Commands that follow a cycle: status, waiting and landing."""
 
+import sys
 from argparse import Namespace
 
 from orchestration.formats.status import decision_text, status_text
@@ -7,9 +8,10 @@ from orchestration.formats.text import visible, visible_line
 from orchestration.git.workspace import Workspace
 
 from .api import Api, Document
-from .console import EXIT_CODES, FAILED, PASSED, WAITING, listed, say
+from .console import EXIT_CODES, FAILED, PASSED, WAITING, complain, listed, say
 from .lookup import cycle_id
 from .requests import wait_for_answer
+from .session import CURRENT
 from .waiting import wait_until
 
 AGENTS = ("writer", "coordinator")
@@ -32,10 +34,25 @@ def report(args: Namespace, cycle: Document, *, with_decision: bool = False, rep
 
 
 def wait_for_runs(api: Api, cycle: Document, args: Namespace) -> int:
-    heard = cycle["news"]
-    cycle = wait_until(api, cycle, lambda now: not now["running"], args.timeout)
+    heard, told = cycle["news"], {""}
+
+    def ended(now: Document) -> bool:
+        # Only a person wants these lines. An agent would pay for them.
+        if not CURRENT.get() and sys.stderr.isatty() and (doing := _doing(now)) not in told:
+            told.add(doing)
+            complain(f"... {visible_line(doing)}")
+        return not now["running"]
+
+    cycle = wait_until(api, cycle, ended, args.timeout)
     code = report(args, cycle | {"news": list(dict.fromkeys(heard + cycle["news"]))})
     return WAITING if cycle["running"] and code == PASSED else code
+
+
+def _doing(cycle: Document) -> str:
+    rows = cycle["requirements"] if cycle["running"] else []
+    running = [str(row["reason"]) for row in rows if row["status"] == "running"]
+    failed = any(row["status"] == "fail" for row in rows)
+    return running[0] if running else "trying what failed on the target too" if failed else ""
 
 
 def status(args: Namespace) -> int:

@@ -19,7 +19,7 @@ def run(arguments: list[str]) -> int:
     top = parser("".join(arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]))
     args, rest = top.parse_known_args(arguments[:1] if arguments[:1] == ["manage"] else arguments)
     if rest and getattr(args, "handler", "") != "server.manage":
-        top.error(f"unknown arguments: {' '.join(rest)}")
+        raise BadInput(f"unknown arguments: {' '.join(rest)}. See `{getattr(args, 'prog', top.prog)} --help`.")
     if args.version:
         print(f"cyclegate {import_module('importlib.metadata').version('cyclegate')}")
         return PASSED

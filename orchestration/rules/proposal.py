@@ -22,7 +22,7 @@ PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py
 TEST_GROUPS = ("test", "tests", "testing", "dev")
 # Tests that start the project's own program look for it on PATH, and must not find a copy that the machine has.
 ACTIVATE = "source .venv/bin/activate"
-PIP = "pip install -q --no-compile"  # A run imports little of what it installs, and compiling takes half the time.
+PIP = "pip install -q --no-compile"  # A run imports little of what it installs, and compiling is a third of the time.
 
 
 @dataclass

@@ -42,7 +42,7 @@ def family(group: Any, name: str, summary: str) -> Any:
 
 def command(group: Any, name: str, handler: str, summary: str, *, cycle: bool = False, waits: bool = False) -> Parser:
     parser: Parser = group.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-    parser.set_defaults(handler=handler)
+    parser.set_defaults(handler=handler, prog=parser.prog)
     everywhere(parser)
     if cycle:
         parser.add_argument("id", nargs="?", metavar="ID", help="the cycle (default: the one on this branch)")
