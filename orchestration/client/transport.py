@@ -1,17 +1,17 @@
 """One HTTP request on a connection of its own.
 
-By hand, since importing http.client takes a quarter of the time of `cyclegate status`, and a third of a hook's.
+With uvicorn's parser, since importing http.client takes a third of a hook's time.
 """
 
 import json
 import socket
-from io import BufferedReader
 from typing import IO, Any
+
+from httptools import HttpParserError, HttpResponseParser
 
 from orchestration.rules.errors import Problem
 
 Answer = tuple[int, bytes]
-LONGEST_LINE = 65_536
 
 
 class Unreachable(Problem):
@@ -43,12 +43,13 @@ def request(
 
             connection = ssl.create_default_context().wrap_socket(connection, server_hostname=host)
         failure = Interrupted
-        with connection, connection.makefile("rb") as reply:
+        with connection:
             connection.sendall("\r\n".join(head).encode() + content)
             if body and not isinstance(body, bytes):
                 connection.sendfile(body, body.tell())
-            return _answer(reply)
-    except (OSError, ValueError) as error:
+            reply = _Reply(connection)
+            return reply.parser.get_status_code(), bytes(reply.body)
+    except (OSError, ValueError, HttpParserError) as error:
         if distrust := getattr(error, "verify_message", "").rstrip("."):  # Only a failed check of TLS has one.
             advice = "If it is your own, name its file in SSL_CERT_FILE."
             raise failure(f"The certificate of {url} is not trusted ({distrust}). {advice}") from None
@@ -71,28 +72,16 @@ def parsed(url: str, status: int, content: bytes) -> Any:
     raise problem
 
 
-def _answer(reply: BufferedReader) -> Answer:
-    status, fields = 100, dict[bytes, bytes]()
-    while status < 200:
-        version, _, rest = _line(reply).partition(b" ")
-        if not version.startswith(b"HTTP/"):
-            raise ValueError("the answer is not HTTP")
-        lines = (line.lower().partition(b":") for line in iter(lambda: _line(reply), b""))
-        status, fields = int(rest[:3]), {name: value.strip() for name, _, value in lines}
-    if fields.get(b"transfer-encoding") == b"chunked":  # as a proxy may send it
-        sizes = iter(lambda: int(_line(reply).partition(b";")[0], 16), 0)
-        return status, b"".join(_exactly(reply, size + 2)[:-2] for size in sizes)
-    length = fields.get(b"content-length")
-    return status, _exactly(reply, int(length)) if length else reply.read()
+class _Reply:
+    """The parser calls the `on_` methods."""
 
+    def __init__(self, connection: socket.socket):
+        self.parser, self.body, self.whole = HttpResponseParser(self), bytearray(), False
+        self.on_body = self.body.extend
+        while not self.whole:
+            if not (received := connection.recv(1 << 16)):
+                raise ConnectionError("the answer broke off")
+            self.parser.feed_data(received)
 
-def _line(reply: BufferedReader) -> bytes:
-    if not (line := reply.readline(LONGEST_LINE)).endswith(b"\n"):
-        raise ConnectionError("the answer broke off")
-    return line.rstrip()
-
-
-def _exactly(reply: BufferedReader, size: int) -> bytes:
-    if len(content := reply.read(size)) != size:
-        raise ConnectionError("the answer broke off")
-    return content
+    def on_message_complete(self) -> None:
+        self.whole = self.parser.get_status_code() >= 200
