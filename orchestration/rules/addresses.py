@@ -1,4 +1,4 @@
-"""Which hosts a model check may call: public ones only, so that it cannot be pointed at the machine's own network."""
+"""Which hosts are public. A model check or a run that reaches only those cannot touch the machine's own network."""
 
 from collections.abc import Iterable
 from ipaddress import IPv6Address, ip_address, ip_network

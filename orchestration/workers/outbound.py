@@ -13,6 +13,8 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 
 from django.conf import settings
 
+from orchestration.rules.addresses import is_public
+
 WEB_PORTS = {"http": 80, "https": 443}
 CONNECT_SECONDS = 30
 MOST_CONNECTIONS = 200
@@ -46,11 +48,6 @@ def _own_places() -> set[Place]:
     places.add((str(database.get("HOST") or "127.0.0.1"), int(database.get("PORT") or 5432)))
     broker, port = place_of(settings.REDIS_URL or "127.0.0.1")
     return places | {(broker, port or 6379)}
-
-
-def _is_public(address: str) -> bool:
-    parsed = ipaddress.ip_address(address)
-    return parsed.is_global and not parsed.is_multicast
 
 
 async def _addresses(host: str) -> list[str]:
@@ -154,7 +151,7 @@ class Proxy:
         if not addresses and not may_be_unknown:
             raise OSError(f"{host} is not known")
         named = (host, port) in self.allowed or (usual and (host, 0) in self.allowed)
-        if not named and not (usual and all(map(_is_public, addresses))):
+        if not named and not (usual and all(map(is_public, addresses))):
             self.denied[f"{host}:{port}"] = None
             raise Denied(f"A run cannot reach {host}:{port}. An administrator can add it to CYCLEGATE_OUTBOUND.")
         return addresses
