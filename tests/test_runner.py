@@ -8,6 +8,7 @@ import pytest
 
 from orchestration.models import Event, Mark, Notice, Submission
 
+from .support import servers
 from .support.runner import APPROVES, BROKEN, GOOD, REPORT, Machine, activity, endings, runs
 from .support.screens import failing, lines, passing, picture
 
@@ -256,3 +257,44 @@ def test_the_visual_judge_gets_images_only_and_its_verdict_goes_back_to_the_writ
     assert seen["files"] == ["page-1.png"] and f"--image={seen['cwd']}/page-1.png" in seen["arguments"]
     assert "CANARY" not in json.dumps(seen) and "The total is cut off" in machine.given("writer", 2)["prompt"]
     assert [request["kind"] for request in operator.api("GET", "requests?state=all")["items"]] == ["accept"]
+
+
+def test_a_chat_server_judges_and_only_a_whole_answer_is_a_verdict(operator, machine, tmp_path, monkeypatch):
+    def completion(finish, model):
+        choice = {"finish_reason": finish, "message": {"content": lines(passing(1))}}
+        return {"model": model, "choices": [choice], "usage": {"prompt_tokens": 900, "completion_tokens": 20}}
+
+    heard = []
+    answers = [(503, {"error": {"message": "No room for opensesame99"}}), (200, completion("length", "sharp-2027"))]
+    answers.append((200, completion("stop", "blunt")))
+
+    class Models(servers.Handler):
+        def do_POST(self):
+            heard.append((self.path, self.headers["Authorization"], json.loads(self.body())))
+            status, answer = answers.pop(0)
+            self.answer(status, json.dumps(answer).encode())
+
+    operator.configure(ui=["src/**/*.css"])
+    operator.api("POST", "cycles", {"title": "Restyle the cart", "boundary": ["src/**"]})
+    (shot := tmp_path / "cart.png").write_bytes(picture("Total"))
+    writer = [{"write": {"src/cart.css": "/* CANARY */\n"}, "json": {"screenshots": [str(shot)]}}]
+    with servers.serving(Models) as url, machine.config.open("a", buffering=1) as config:
+        config.write(f'[agents.eyes]\npreset = "chat"\nurl = "{url}/v1"\nmodel = "sharp"\n')
+        config.write('key_variable = "EYES"\naliases = ["sharp-2027"]\n')
+        team = ("1", "--writer", "plain", "--visual-judge", "eyes")
+        assert "EYES, which is not set" in machine.run(*team, writer=writer).err
+        monkeypatch.setenv("EYES", "opensesame99")
+        assert "only be the visual judge" in machine.run("--agent", "eyes").err
+        machine.run(*team)
+        operator.api("POST", "cycles/1/agents")  # Two failures in a row have held the cycle up.
+        machine.run(*team)
+    judged = runs(operator)[1:]
+    assert [run["ending"] for run in judged] == ["provider", "malformed", "delivered"]
+    assert "No room" in judged[0]["note"] and "opensesame99" not in json.dumps([judged, activity(operator, 2)])
+    path, key, asked = heard[-1]
+    assert (path, key, asked["model"]) == ("/v1/chat/completions", "Bearer opensesame99", "sharp")
+    assert asked["messages"][0]["content"][-1]["image_url"]["url"].startswith("data:image/png;base64,iVBOR")
+    assert "CANARY" not in json.dumps(asked)
+    cycle = operator.api("GET", "cycles/1")
+    assert cycle["stage"] == "review" and [w for w in cycle["warnings"] if "asked for sharp, but blunt answered" in w]
+    assert "sharp-2027" not in json.dumps(cycle)

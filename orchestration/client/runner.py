@@ -76,6 +76,8 @@ def _installed(name: str, agent: Agent) -> Agent:
         raise BadInput(
             f"The agent {name} needs {agent.command[0]}, which is not on PATH. Install it, or give its path."
         )
+    if agent.key_variable and not os.environ.get(agent.key_variable):
+        raise BadInput(f"The agent {name} reads its key from {agent.key_variable}, which is not set. Set it.")
     return agent.model_copy(update={"command": [os.path.abspath(program), *agent.command[1:]]})
 
 
@@ -164,7 +166,10 @@ class Runner:
 
     def _carry_out(self, run: Document) -> None:
         secret, agent = run.pop("token"), self.agents[run["agent"]]
-        reporter = Reporter(self.unkeyed, run["id"], agent, Masker([self.api.token, secret, *secrets_of(os.environ)]))
+        keys = [os.environ[agent.key_variable]] if agent.key_variable else []
+        reporter = Reporter(
+            self.unkeyed, run["id"], agent, Masker([self.api.token, secret, *keys, *secrets_of(os.environ)])
+        )
         about = {name: run[name] for name in ("id", "cycle", "job", "agent")}
         title = f"{f'cycle {run_cycle}' if (run_cycle := run['cycle']) else 'inbox'}: {run['agent']} as {run['job']}"
         ending, note = "crashed", "the runner failed; see its output"

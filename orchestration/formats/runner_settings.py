@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -58,11 +59,15 @@ class Place(NamedTuple):
 
 
 class Agent(Strict):
-    preset: Literal["", "claude", "codex"] = ""
+    preset: Literal["", "claude", "codex", "chat"] = ""
     command: Words = []
     args: Words = []
     format: Literal["", "text", "claude", "codex"] = ""
     model: str = Field("", max_length=200)
+    # For `chat`: the API's address, the variable that holds its key, and the model's other names.
+    url: str = Field("", pattern="^$|^https?://")
+    key_variable: str = ""
+    aliases: list[str] = []
     prices: Prices | None = None
     silence_seconds: float = Field(900, gt=0)
     max_seconds: int = Field(7_200, ge=1, le=7 * 86_400)
@@ -81,6 +86,9 @@ class Agent(Strict):
             return [*self.command, *_claude(place), *model, *self.args]
         if self.preset == "codex":
             return [*self.command, "exec", *_codex(place), *model, *self.args, "--json", "-"]
+        if self.preset == "chat":
+            asked = {"url": self.url, "key_variable": self.key_variable, "models": [self.model, *self.aliases]}
+            return [*self.command, json.dumps(asked | {"images": list(map(str, place.images))})]
         return [word.replace("{prompt_file}", str(place.prompt_file)) for word in (*self.command, *self.args)]
 
 
@@ -130,6 +138,10 @@ class Settings(Strict):
         """An agent that is named after a preset needs no table, and no `preset`."""
         agent = self.agents.get(name) or Agent()
         preset = agent.preset or (name if name in PRESETS else "")
+        if preset == "chat":
+            if not (agent.url and agent.model) or name in (*self.writer, *self.reviewer, *self.inbox):
+                raise BadInput(f"The agent {name!r} can only be the visual judge, and needs a `url` and a `model`.")
+            return agent.model_copy(update={"command": [sys.executable, "-P", "-m", "orchestration.client.chat"]})
         if not preset and not agent.command:
             known = some(sorted({*PRESETS, *(name for name, each in self.agents.items() if each.command)}), 20)
             raise BadInput(f"No command is set for the agent {name!r}. Give it one under [agents], or use: {known}.")

@@ -1,6 +1,6 @@
-"""What agents' programs print while they work: Claude Code's stream-json, Codex's JSON lines, or plain text.
+"""What agents' programs print: Claude Code's stream-json, Codex's JSON lines, a chat completion, or text.
 
-Both clients add fields and events often, so what is not known here is skipped. A line that cannot be read gets its
+The clients add fields and events often, so what is not known here is skipped. A line that cannot be read gets its
 reason, and the lines after it are read as usual.
 """
 
@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from orchestration.rules.runner import Dollars, Tokens, Usage
 
@@ -270,6 +270,51 @@ class Codex(Events):
                 yield Line("notice", item.message)
 
 
+class Reply(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class Choice(BaseModel):
+    finish_reason: str | None = None
+    message: Reply
+
+
+class ChatUsage(BaseModel):
+    prompt_tokens: Tokens | None = None
+    completion_tokens: Tokens | None = None
+
+
+class ChatCompletion(BaseModel):
+    model: str = ""
+    choices: list[Choice] = Field(min_length=1)
+    usage: ChatUsage | None = None
+
+
+class Chat(Events):
+    """One chat completion. The model's name is only the server's own word."""
+
+    def _read(self, event: dict[str, Any]) -> Iterator[Line]:
+        match event:
+            case {"type": "error"}:
+                self._end("provider", _text(event))
+                yield Line("error", self.note)
+            case {"type": "completion", "models": list(models)}:
+                answer = ChatCompletion.model_validate(event.get("answer"))
+                self.usage.model = answer.model[:200]
+                self.usage.substituted = bool(answer.model) and answer.model not in models
+                if used := answer.usage:
+                    self.usage.input_tokens, self.usage.output_tokens = used.prompt_tokens, used.completion_tokens
+                choice = answer.choices[0]
+                if choice.message.refusal:
+                    self._end("malformed", f"It refused: {choice.message.refusal}")
+                elif choice.finish_reason != "stop":  # What it got to say may look like a whole verdict.
+                    self._end("malformed", f"Its answer was cut off ({choice.finish_reason}).")
+                else:
+                    self._end("delivered", choice.message.content or "")
+                yield Line("said", choice.message.content or "")
+
+
 def gist(arguments: dict[str, Any]) -> str:
     """The one argument that says most of a tool call, if there is one."""
     return next((str(arguments[name]) for name in TELLING_INPUTS if name in arguments), "")
@@ -290,4 +335,4 @@ def _text(content: Any) -> str:
     return "" if content is None else json.dumps(content, ensure_ascii=False)
 
 
-FORMATS: dict[str, type[Stream]] = {"claude": Claude, "codex": Codex, "text": Stream}
+FORMATS: dict[str, type[Stream]] = {"claude": Claude, "codex": Codex, "chat": Chat, "text": Stream}
