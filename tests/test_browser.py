@@ -6,7 +6,19 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import browsing, clipboard, faults, press, sign_in
+from .support.browser import (
+    DARK_PHONE,
+    DESKTOP,
+    browsing,
+    click,
+    copied,
+    faults,
+    follow,
+    keys,
+    leave_by,
+    press,
+    sign_in,
+)
 from .support.server import PASSWORD, eventually, finished
 from .support.servers import Mailbox
 from .support.stories import report
@@ -28,7 +40,7 @@ def test_the_whole_journey(new_server, repo):
                 page.get_by_label(label, exact=True).fill(PASSWORD)
             press(page, "Create account")
 
-            page.get_by_role("link", name="Add a repository").click()
+            follow(page, "Add a repository")
             page.get_by_label("Path or URL").fill(f"{repo.path}-typo")
             press(page, "Read the repository")
             expect(page.get_by_role("alert")).to_contain_text("-typo")
@@ -37,11 +49,11 @@ def test_the_whole_journey(new_server, repo):
             expect(page.get_by_label("Language")).to_have_value(re.compile("Python"))
             press(page, "Confirm and try the commands")
             expect(page.locator("#trials")).to_contain_text("exit 0")
-            press(page.locator(".highlight"), "Copy")
-            assert finished(agent(*shlex.split(clipboard(page))[1:])).code == 0
+            command = copied(page, lambda: press(page.locator(".highlight"), "Copy"))
+            assert finished(agent(*shlex.split(command)[1:])).code == 0
             assert ".mcp.json" in repo.git("clean", "-fd")
 
-            page.get_by_role("link", name="New cycle").click()
+            follow(page, "New cycle")
             page.get_by_label("Title").fill("Retry failed uploads")
             page.get_by_label("Boundary").fill("src/**, tests/**")
             page.get_by_role("radio", name="Full").check()
@@ -50,8 +62,7 @@ def test_the_whole_journey(new_server, repo):
             expect(writer.get_by_role("button", name="Copy")).to_be_disabled()
             page.get_by_label("Runtime dependencies").fill("Only tenacity")
             expect(writer).to_contain_text("| Runtime dependencies | Only tenacity |")
-            press(writer, "Copy")
-            assert clipboard(page).startswith("You are α. Project: shop.")
+            assert copied(page, lambda: press(writer, "Copy")).startswith("You are α. Project: shop.")
             press(page, "Open cycle")
             expect(page.locator("#gate")).to_contain_text("needs approval")
 
@@ -107,24 +118,21 @@ def shop(server, repo):
 def test_the_queue_is_cleared_by_keys_and_holds_still_meanwhile(shop):
     page, operator, agent = shop
     for title in ("One", "Two", "Three"):
-        agent("open", title, "--full")
+        operator.api("POST", "cycles", {"title": title, "path": "full"})
     page.reload()
-    page.keyboard.press("j")
-    page.keyboard.press("n")
+    keys(page, "j", "n")
     page.keyboard.type("a smaller step, please")
     agent("open", "Four", "--full")
     expect(page.locator("#news")).to_have_text("1 new: show")
     expect(page.locator(".card")).to_have_count(3)
-    page.locator("#news").click()
+    press(page, "1 new: show")
     expect(page.locator(".card")).to_have_count(4)
     expect(page.get_by_label("Note").first).to_have_value("a smaller step, please")
 
-    page.keyboard.press("j")
-    page.keyboard.press("s")
+    leave_by(page, "j", "s")
     expect(page.get_by_role("status")).to_have_text("Sent back 1 request.")
     assert "a smaller step, please" in agent("status", "1").out
-    for key in "xjxjx":  # Focus passed to the next row.
-        page.keyboard.press(key)
+    keys(page, *"xjxjx")  # Focus passed to the next row.
     agent("revise", "3", "--title", "Something else")
     press(page, "Send the answers")
     expect(page.get_by_role("status")).to_have_text("Approved 2 requests.")
@@ -146,23 +154,23 @@ def test_a_log_streams_and_its_run_is_cancelled_and_waived(shop, repo):
     expect(page.locator("#gate")).to_contain_text("was cancelled")
     page.get_by_label("Waive verify").click()
     page.get_by_label("Why is this all right?").fill("Ran it by hand")
-    page.locator("#gate form").get_by_role("button").click()
+    click(page.locator("#gate form").get_by_role("button"))
     expect(page.locator("#gate")).to_contain_text("waived by operator: Ran it by hand")
     assert agent("status", "--json").gate["verify"] == "waived"
 
 
 @pytest.mark.any_storage
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
-def test_every_page_of_the_demo_is_accessible(server, scheme, width):
+def test_every_page_of_the_demo_is_accessible(server):
     operator = server.operator()
     with browsing(server.url) as page:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 800})
         sign_in(page)
-        found = faults(page)
+        found = faults(page, DESKTOP, DARK_PHONE)
         press(page, "Try the demo")
-        eventually(lambda: operator.queue("accept"))
-        eventually(lambda: not operator.api("GET", "cycles/2")["running"])
+        page.goto("about:blank")  # An open page would be drawn again at every event.
+        for cycle in operator.api("GET", "cycles")["items"]:
+            while (now := operator.api("GET", path := f"cycles/{cycle['id']}"))["running"]:
+                operator.api("GET", f"{path}?after={now['event']}&wait=5")
+        assert operator.queue("accept")
         tabs = (
             "1/diff",
             "2/checks",
@@ -189,7 +197,7 @@ def test_every_page_of_the_demo_is_accessible(server, scheme, width):
             *("/projects/demo/", "/projects/demo/conventions/", *(f"/projects/demo/cycles/{tab}/" for tab in tabs)),
         ):
             assert page.goto(path).ok
-            found += faults(page)
+            found += faults(page, DESKTOP, DARK_PHONE)
         assert found == []
 
 
@@ -198,8 +206,8 @@ def test_a_contract_is_filled_escalated_dispatched_repinned_and_reviewed(server,
     rows = "Language: TBD, dependencies: TBD, scoping: TBD"
     repo.write({".git/brief.yaml": f"{{title: Retry, boundary: src/**, contract: {{{rows}}}}}"})
     agent("open", "-f", ".git/brief.yaml", "--switch")
-    page.keyboard.type("gd")
-    page.get_by_role("link", name="Retry").click()
+    leave_by(page, *"gd")
+    follow(page, "Retry")
 
     language, scoping, dependencies = (page.locator(f"#row-{key}") for key in ("language", "scoping", "dependencies"))
     press(language, "Use the convention")
@@ -219,13 +227,13 @@ def test_a_contract_is_filled_escalated_dispatched_repinned_and_reviewed(server,
     page.get_by_label("Note", exact=True).fill("Only tenacity")
     press(page, "Pin the row")
     page.goto("/projects/shop/cycles/1/prompts/")
-    press(page.locator("#prompt-writer"), "Copy")
-    assert "| Runtime dependencies | Only tenacity |" in clipboard(page)
+    prompt = copied(page, lambda: press(page.locator("#prompt-writer"), "Copy"))
+    assert "| Runtime dependencies | Only tenacity |" in prompt
     eventually(lambda: operator.api("GET", "cycles/1/prompts")["count"])
 
     waiting = server.spawn("wait", "1", token=operator.token("shop", "writer"))
     assert agent("wait", "--timeout", "1").code == 3
-    page.get_by_role("link", name="Contract", exact=True).click()
+    follow(page, "Contract", exact=True)
     language.locator("summary").click()
     language.get_by_label("Value").fill("Go")
     press(language, "Re-pin")
@@ -279,7 +287,6 @@ def test_two_workstreams_that_pass_alone_and_fail_together_are_blocked(shop, rep
     press(page, "Open cycle")
     parts = page.get_by_role("list", name="Workstreams").get_by_role("listitem")
     expect(parts).to_have_count(2)
-    page.mouse.move(0, 0)
     for place, name in enumerate(("api", "web")):
         agent("switch", f"1.{name}")
         repo.commit({f"src/{name}/part.py": "only = 1\n"})
@@ -302,8 +309,7 @@ def test_a_finding_goes_to_the_writer_is_repaired_and_the_cycle_lands(shop, repo
     page.get_by_label("P1").check()
     press(page, "Keep the draft")
     expect(page.locator("#drafts")).to_contain_text("1 draft")
-    with page.expect_navigation():
-        press(page, "Send back")
+    press(page, "Send back")
     assert "Finding 1 (P1) at src/retry.py:1:\n    It never tries." in agent("wait").out
 
     repo.commit({"src/retry.py": "# Three is enough.\nTRIES = 3\nPAUSE = 1\n"})

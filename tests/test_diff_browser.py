@@ -3,7 +3,18 @@
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import browsing, clipboard, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    click,
+    copied,
+    faults,
+    follow,
+    keys,
+    leave_by,
+    look,
+    press,
+    sign_in,
+)
 from .support.diffs import PAGE
 
 pytestmark = pytest.mark.any_storage
@@ -52,12 +63,7 @@ def line(page, number):
     return file(page, "steps.py").locator(f"[data-line={number}]")
 
 
-def keys(page, *pressed):
-    for key in pressed:
-        page.keyboard.press(key)
-
-
-def test_reading_by_keyboard(page, submit):
+def test_reading_by_keyboard_in_every_mode_and_on_a_phone(page, submit):
     expect(page.locator(".sheet").first).to_be_in_viewport()
     expect(page.locator("#sum")).to_have_text("+4 −3")
     expect(page.get_by_text("locked = 1")).to_have_count(0)
@@ -69,20 +75,17 @@ def test_reading_by_keyboard(page, submit):
     keys(page, "]", "x")
     expect(line(page, "R69")).to_be_visible()
     expect(line(page, "R115")).to_be_visible()
-    keys(page, "ArrowDown", "Shift+ArrowDown", "y")
+    link = copied(page, lambda: keys(page, "ArrowDown", "Shift+ArrowDown", "y"))
     expect(page.locator(".picked")).to_have_text(["92", "93"])
-    expect(page.get_by_text("The link is copied")).to_be_visible()
-    link = clipboard(page)
+    expect(page.locator("#said")).to_have_text("The link is copied.")
     keys(page, "j", "o")
     expect(page.get_by_text("locked = 1")).to_be_visible()
 
     expect(line(page, "R152")).to_be_visible()
-    with page.expect_navigation():
-        keys(page, "w")
+    leave_by(page, "w")
     expect(line(page, "R92")).to_be_visible()
     expect(line(page, "R152")).to_have_count(0)
-    with page.expect_navigation():
-        keys(page, "u")
+    leave_by(page, "u")
     expect(page.locator(".halves").first).to_be_attached()
 
     visit(page, link)
@@ -95,6 +98,17 @@ def test_reading_by_keyboard(page, submit):
     expect(file(page, "guide.md").get_by_label("Viewed")).not_to_be_checked()
     keys(page, "?")
     expect(page.get_by_role("dialog")).to_contain_text("Comment on the selected lines")
+
+    visit(page, PAGE)
+    line(page, "R92").click()
+    keys(page, "c")
+    page.locator(".editor textarea").fill("A draft")
+    expect(page.locator("#drafts")).to_be_visible()
+    for scheme, view, width in (("light", "unified", 1440), ("dark", "split", 1440), ("light", "split", 375)):
+        look(page, scheme, width)
+        visit(page, f"{PAGE}?view={view}")
+        expect(page.locator(".sheet .editor")).to_be_visible()
+        assert faults(page) == []
 
 
 def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, server, submit, repo):
@@ -117,9 +131,23 @@ def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, serv
     expect(page.locator("#drafts")).to_contain_text("2 drafts")
     page.locator(".editor textarea").fill("This was right")
     page.goto("about:blank")
+
+    down = page.context.new_page()  # Its failed requests are expected, so its console is not watched.
+    visit(down, PAGE)
+    expect(down.locator(".sheet .editor textarea")).to_have_value("This was right")
     server.stop()
+    line(down, "R152").click()
+    keys(down, "c")
+    down.get_by_label("Finding on new line 152").fill("Typed in the dark")
+    press(dark := down.locator(".editor", has_text="new line 152"), "Keep the draft")
+    expect(dark).to_contain_text("Your text is kept in this browser")
+    down.close()
     server.start()
     visit(page, PAGE)
+    expect(page.get_by_label("Finding on new line 152")).to_have_value("Typed in the dark")
+    expect(page.locator("#drafts")).to_contain_text("3 drafts")
+    press(page.locator(".editor", has_text="new line 152"), "Discard")
+    expect(page.locator(".editor textarea")).to_have_count(1)
     expect(page.locator(".editor textarea")).to_have_value("This was right")
     page.locator(".editor textarea").press("Control+Enter")
     expect(page.locator(".del:has([data-line=L92]) + .note")).to_contain_text("This was right")
@@ -139,11 +167,10 @@ def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, serv
     expect(page.locator("#tree .count")).to_have_text(["1", "1"])
     expect(page.locator("#drafts")).to_contain_text("2 drafts")
 
-    page.get_by_role("link", name="Send with your decision").click()
+    follow(page, "Send with your decision")
     card = page.locator("#cards")
     card.get_by_label("Note", exact=True).fill("See the findings.")
-    with page.expect_navigation():
-        card.locator("[data-row-key=s]").click()
+    click(card.locator("[data-row-key=s]"))
     submit({"src/steps.py": "fee = 2\n" + repo.read("src/steps.py"), "src/guide.md": "# Guide\n\nPay, to be sure.\n"})
     visit(page, PAGE)
     expect(page.locator("#drafts")).to_be_hidden()
@@ -153,40 +180,12 @@ def test_drafts_survive_a_reload_and_a_restart_and_follow_their_lines(page, serv
     moved.get_by_text("Answer").click()
     press(moved, "Mark it fixed")
     expect(moved).to_contain_text("Marked fixed by operator")
-    page.get_by_role("link", name="Changes since my last review").click()
+    follow(page, "Changes since my last review")
     expect(file(page, "steps.py").locator(".add")).to_have_count(1)
     expect(moved).to_be_visible()  # Its lines are far from this change, and are fetched for it.
 
 
-def test_text_typed_while_the_server_is_down_is_kept(page, server):
-    down = page.context.new_page()  # Its failed requests are expected, so its console is not watched.
-    page.goto("about:blank")
-    visit(down, PAGE)
-    server.stop()
-    line(down, "R92").click()
-    keys(down, "c")
-    down.locator(".editor textarea").fill("Typed in the dark")
-    press(down, "Keep the draft")
-    expect(down.locator(".editor")).to_contain_text("Your text is kept in this browser")
-    down.close()
-    server.start()
-    visit(page, PAGE)
-    expect(page.locator(".editor textarea")).to_have_value("Typed in the dark")
-    expect(page.locator("#drafts")).to_contain_text("1 draft ")
-
-
-def test_the_tree_reaches_files_on_other_pages(page, submit):
-    submit({f"src/many/{number}.txt": f"file {number}\n" for number in range(634)})
-    visit(page, PAGE)
-    expect(page.locator("#tree a")).to_have_count(637)
-    keys(page, "/")
-    page.keyboard.type("many/99.")
-    expect(page.locator("#tree a")).to_have_count(1)
-    page.locator("#tree a").click()
-    expect(page.get_by_text("file 99", exact=True)).to_be_in_viewport()
-
-
-def test_an_open_page_gets_the_first_diff_and_leads_past_the_gate(server, submit):
+def test_an_open_page_gets_the_first_diff_leads_past_the_gate_and_reaches_other_pages(server, submit):
     with browsing(server.url) as page:
         sign_in(page)
         page.goto(PAGE)
@@ -198,15 +197,11 @@ def test_an_open_page_gets_the_first_diff_and_leads_past_the_gate(server, submit
         press(page, "Read the diff ↓")
         expect(page.get_by_text("second = 2")).to_be_in_viewport()
 
-
-def test_every_mode_is_accessible_and_fits_a_phone(page):
-    line(page, "R92").click()
-    keys(page, "c")
-    page.locator(".editor textarea").fill("A draft")
-    expect(page.locator("#drafts")).to_be_visible()
-    for scheme, view, width in (("light", "unified", 1440), ("dark", "split", 1440), ("light", "split", 375)):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 900})
-        visit(page, f"{PAGE}?view={view}")
-        expect(page.locator(".sheet .editor")).to_be_visible()
-        assert faults(page) == []
+        submit({f"src/many/{number}.txt": f"file {number}\n" for number in range(634)})
+        visit(page, PAGE)
+        expect(page.locator("#tree a")).to_have_count(636)
+        keys(page, "/")
+        page.keyboard.type("many/99.")
+        expect(page.locator("#tree a")).to_have_count(1)
+        page.locator("#tree a").click()
+        expect(page.get_by_text("file 99", exact=True)).to_be_in_viewport()

@@ -3,7 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    faults,
+    follow,
+    leave_by,
+    press,
+    sign_in,
+)
 from .support.inbox import Hub, letter
 from .support.server import eventually
 
@@ -16,8 +23,8 @@ def test_a_person_sets_up_a_mailbox_and_clears_it_by_keyboard(server, repo, tmp_
 
     with browsing(server.url) as page:
         sign_in(page)
-        page.keyboard.type("gi")
-        page.get_by_role("link", name="Add a mailbox").click()
+        leave_by(page, *"gi")
+        follow(page, "Add a mailbox")
         page.get_by_label("Name", exact=True).fill("bob")
         page.get_by_label("People read it").check()
         page.get_by_label("Its own repository").fill(str(repo.path))
@@ -29,17 +36,17 @@ def test_a_person_sets_up_a_mailbox_and_clears_it_by_keyboard(server, repo, tmp_
         expect(page.locator("#in-inbox")).to_have_text("2")
 
         page.goto("/inbox/")
-        page.keyboard.press("t")
+        leave_by(page, "t")
         page.wait_for_url("/inbox/1/")
         page.keyboard.type("1A plain question.")
-        page.keyboard.press("Control+Enter")
+        leave_by(page, "Control+Enter")
         expect(page.get_by_role("alert")).to_contain_text("Do needs a reply")
         assert faults(page) == []
         assert page.locator("article").bounding_box()["width"] > 600
         page.get_by_label("Or the work").focus()
         page.keyboard.press("Shift+Tab")
         page.keyboard.type("Five is plenty.")
-        page.keyboard.press("Control+Enter")
+        leave_by(page, "Control+Enter")
         page.wait_for_url("/inbox/2/")
         page.keyboard.type("4It is overtaken.\n")
         expect(page.locator("#messages")).to_contain_text("All triaged")

@@ -2,7 +2,15 @@
 
 from playwright.sync_api import expect
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    DARK_PHONE,
+    DESKTOP,
+    browsing,
+    faults,
+    follow,
+    press,
+    sign_in,
+)
 from .support.stories import WORK
 
 BRIEF = """
@@ -29,12 +37,12 @@ def test_an_operator_follows_tasks_from_a_failure_to_the_receipt(server, repo):
 
     with browsing(server.url) as page:
         sign_in(page)
-        page.get_by_role("link", name="Ledger").click()
+        follow(page, "Ledger")
         expect(page.locator("#ledger")).to_contain_text("dispatched")
         run("submit", "--wait")
         expect(page.locator("#ledger")).to_contain_text("Dispatch it once more, narrower")
 
-        page.get_by_role("link", name="1-writer").click()
+        follow(page, "1-writer")
         page.get_by_label("The model that answered").fill("model-a-mini")
         press(page, "Report")
         expect(page.locator("#task")).to_contain_text("but model-a-mini answered")
@@ -44,7 +52,7 @@ def test_an_operator_follows_tasks_from_a_failure_to_the_receipt(server, repo):
         operator.waive("1", "boundary", "The retry count is documented there")
         operator.decide(note="Read it twice")
         page.goto("/projects/shop/cycles/1/")
-        page.get_by_role("link", name="receipt").click()
+        follow(page, "receipt")
         with page.expect_download() as download:
             page.get_by_role("link", name="Markdown").click()
         assert "The retry count is documented there" in download.value.path().read_text()
@@ -60,17 +68,14 @@ def test_an_operator_follows_tasks_from_a_failure_to_the_receipt(server, repo):
             file.write('{"seq":99,"event":"ma')
 
         found = []
-        for scheme, width in (("light", 1280), ("dark", 1280), ("light", 375)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 800})
-            for path in (
-                "/ledger/",
-                "/ledger/recorded/?status=all",
-                "/ledger/2/",
-                "/projects/shop/cycles/1/self-check/",
-                "/projects/shop/cycles/1/receipt/",
-                "/projects/shop/cycles/2/prompts/",
-            ):
-                assert page.goto(path).ok
-                found += faults(page)
+        for path in (
+            "/ledger/",
+            "/ledger/recorded/?status=all",
+            "/ledger/2/",
+            "/projects/shop/cycles/1/self-check/",
+            "/projects/shop/cycles/1/receipt/",
+            "/projects/shop/cycles/2/prompts/",
+        ):
+            assert page.goto(path).ok
+            found += faults(page, DESKTOP, DARK_PHONE)
         assert found == []

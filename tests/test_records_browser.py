@@ -2,7 +2,14 @@
 
 from playwright.sync_api import expect
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    click,
+    faults,
+    follow,
+    press,
+    sign_in,
+)
 from .support.records import record_history, scaffold, work_on_branch
 
 
@@ -11,13 +18,14 @@ def test_an_operator_reads_corrects_and_adopts_recorded_cycles(server, repo):
     server.operator().add_project(repo.path)
     with browsing(server.url) as page:
         sign_in(page)
-        page.get_by_role("link", name="Records").click()
+        page.goto("/records/")
         expect(page.locator("#records li a")).to_have_count(3)
+        follow(page, "Records")
         work_on_branch(repo, 10, scaffold(10, "Arrived later"))
         expect(page.get_by_text("Arrived later")).to_be_visible()
 
-        page.get_by_text("Trim the log").click()
-        page.get_by_role("link", name="Diff").click()
+        click(page.get_by_text("Trim the log"))
+        follow(page, "Diff")
         expect(page.get_by_text("keep = 5")).to_be_visible()
         page.get_by_label("Viewed").first.check()
         page.reload()

@@ -6,7 +6,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    faults,
+    press,
+    sign_in,
+)
 from .support.runner import APPROVES, BROKEN, GOOD, REPORT, Machine, endings
 from .support.server import eventually, finished
 
@@ -38,8 +43,7 @@ def test_between_the_plan_and_the_acceptance_a_lie_is_caught_repaired_and_review
     with browsing(server.url) as page:
         sign_in(page)
         page.goto("/projects/shop/cycles/1/")
-        with page.expect_navigation():
-            press(page, "Approve")
+        press(page, "Approve")
         page.goto("about:blank")  # An open page would be drawn again at every event.
         hear(runner, "codex as reviewer: delivered")
         assert [each["kind"] for each in operator.api("GET", "requests?state=all")["items"]] == ["plan", "accept"]

@@ -7,7 +7,15 @@ from playwright.sync_api import expect
 
 from orchestration.formats.plain_pdf import plain_pdf
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    click,
+    faults,
+    follow,
+    keys,
+    press,
+    sign_in,
+)
 from .support.screens import SITE, picture
 
 GIVE_FILE = """([how, name, content]) => {
@@ -32,7 +40,7 @@ def test_an_operator_sets_screens_up_fails_one_with_a_pin_and_accepts_the_next_r
     with browsing(server.url) as page:
         sign_in(page)
         page.goto("/projects/shop/")
-        page.get_by_role("link", name="Set up screens").click()
+        follow(page, "Set up screens")
         expect(page.get_by_label("UI paths")).to_have_value("site/**/*.css\nsite/**/*.html")
         expect(page.get_by_label("Or serve this folder")).to_have_value("site")
         page.get_by_label("Pages", exact=True).fill("")
@@ -49,21 +57,20 @@ def test_an_operator_sets_screens_up_fails_one_with_a_pin_and_accepts_the_next_r
         run("submit", "--wait")
         page.goto("/")
         expect(page.locator(".card .thumbs img")).to_have_count(4)
-        page.locator(".card .tile").first.click()
+        click(page.locator(".card .tile").first)
         viewer = page.get_by_role("dialog")
         expect(viewer.get_by_role("heading", level=2)).to_have_text("src/list.pdf · page 2")
         for key, caption in (("2", "Before ↔ After"), ("3", "Before ↔ After"), ("4", "pixels differ")):
             page.keyboard.press(key)
             expect(viewer.locator("figcaption")).to_contain_text(caption)
-        page.keyboard.press("p")
-        page.keyboard.press("+")
+        keys(page, "p", "+")
         expect(page.locator("#zoom")).to_have_text("100%")
         page.locator(".pinnable").click(position={"x": 200, "y": 290})
         page.keyboard.type("Oil <b>should</b> stay 4.50")
         assert faults(page) == []
-        page.keyboard.press("Enter")
-        page.keyboard.press("f")
+        keys(page, "Enter", "f")
         expect(page.locator("[data-passes-screens]")).to_be_disabled()
+        expect(page).to_have_url("/projects/shop/cycles/1/screens/")
         page.reload()  # The drafts are kept.
         press(page, "Send 2 verdicts")
         expect(page.locator("#gate")).to_contain_text("was failed by operator")
@@ -72,8 +79,7 @@ def test_an_operator_sets_screens_up_fails_one_with_a_pin_and_accepts_the_next_r
         repo.commit(prices("1.30", "4.5"))
         run("submit", "--wait")
         page.goto("/projects/shop/cycles/1/screens/")
-        page.keyboard.press("v")
-        page.keyboard.press("1")
+        keys(page, "v", "1")
         expect(viewer.locator("figure")).to_have_count(3)
         expect(viewer.locator("#said")).to_contain_text("Oil <b>should</b> stay")
         expect(viewer.locator(".pin")).to_have_count(1)
@@ -81,7 +87,8 @@ def test_an_operator_sets_screens_up_fails_one_with_a_pin_and_accepts_the_next_r
 
         page.get_by_label("Name of the screen").fill("printed")
         for how, name, tiles in (("paste", "image.png", 3), ("drop", "shelf.png", 4)):
-            page.evaluate(GIVE_FILE, [how, name, base64.b64encode(picture(name)).decode()])
+            with page.expect_event("load"):
+                page.evaluate(GIVE_FILE, [how, name, base64.b64encode(picture(name)).decode()])
             expect(page.locator("#screens > .shots .tile")).to_have_count(tiles)
         expect(page.locator(".tile", has_text="shelf")).to_contain_text("uploaded")
         assert faults(page) == []

@@ -5,7 +5,13 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import browsing, faults, press, sign_in
+from .support.browser import (
+    browsing,
+    click,
+    faults,
+    press,
+    sign_in,
+)
 from .support.server import eventually, finished
 from .support.workflows import PATH, PLAN, layouts
 
@@ -38,6 +44,6 @@ def test_an_operator_answers_a_record_and_chooses_a_layout(server, repo):
 
         page.set_viewport_size({"width": 375, "height": 800})
         page.goto("/records/owed/?q=da+nang")
-        page.get_by_text("Đo thời gian đóng gói").click()
+        click(page.get_by_text("Đo thời gian đóng gói"))
         expect(page.locator("tr:target")).to_be_in_viewport()
         assert faults(page) == []

@@ -57,9 +57,8 @@ def page(*methods: str) -> Callable[[View], View]:
                 request.actor = access.person(request.user)
                 if any("\0" in value for _, values in request.POST.lists() for value in values):
                     raise BadInput("The form holds a NUL character. Go back, and remove it.")
-                request.event = history.latest_for(
-                    request.actor
-                )  # Before the view reads, so that the page misses nothing.
+                # Before the view reads, so that the page misses nothing.
+                request.event = history.latest_for(request.actor)
                 return view(request, *args, **kwargs)
             except Problem as problem:
                 return explain(request, problem)
@@ -74,7 +73,9 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     if not hasattr(request, "actor"):
         return {}
     module = request.resolver_match.func.__module__.rpartition(".")[2] if request.resolver_match else ""
-    return {
+    # An open page that looks again must not use up the notices that are meant for the next one.
+    unseen = "Cyclegate-Live" in request.headers or "HX-Request" in request.headers
+    return ({"messages": ()} if unseen else {}) | {
         "actor": request.actor,
         "section": SECTIONS.get(module, module),
         "waiting": cache(partial(navigation.waiting, request.actor)),

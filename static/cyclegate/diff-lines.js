@@ -27,7 +27,7 @@ const Lines = (() => {
     for (const node of picked ? cells(selection()) : []) node.classList.add("picked");
   }
 
-  let linking;
+  let unlinked = false;
   function pick(node, extend) {
     const { file, side, number } = read(node);
     const extending = extend && picked?.file === file && picked.side === side;
@@ -35,8 +35,13 @@ const Lines = (() => {
     paint();
     file.focus({ preventScroll: true });
     Diff.tell(node, "picked");
-    clearTimeout(linking); // Browsers refuse to change the address as fast as a held key repeats.
-    linking = setTimeout(() => picked && history.replaceState(null, "", link()), 100);
+    unlinked = true;
+  }
+
+  // When the key or the button comes up, since browsers refuse to change the address as fast as a held key repeats.
+  function finish() {
+    if (unlinked && picked) history.replaceState(null, "", link());
+    dragging = unlinked = false;
   }
 
   // Fetches the lines if they lie in a gap, and gives the last one's number cell.
@@ -67,6 +72,7 @@ const Lines = (() => {
     if (!end || !cell(file, side, from)) return Diff.say("This version of the file has no such line.");
     pick(cell(file, side, from));
     pick(end, true);
+    unlinked = false;
     cell(file, side, from).scrollIntoView({ block: "center" });
   }
 
@@ -139,7 +145,8 @@ const Lines = (() => {
     const node = dragging && row.closest(".file") === picked.file && row.querySelector(`[data-line^=${picked.side}]`);
     if (node) pick(node, true);
   });
-  addEventListener("mouseup", () => (dragging = false));
+  addEventListener("mouseup", finish);
+  addEventListener("keyup", finish);
   addEventListener("keydown", (event) => event.key === "Escape" && event.target.matches(".file") && clear());
   addEventListener("lines", () => picked && paint());
   addEventListener("hashchange", follow);

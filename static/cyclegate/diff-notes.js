@@ -28,7 +28,9 @@
     if (!end || !note.parentElement?.matches(".notes")) return;
     let before = Lines.rowOf(end);
     while (before.nextElementSibling?.matches(".note")) before = before.nextElementSibling;
+    const focused = note.contains(document.activeElement) && document.activeElement; // Moving a node takes the focus from whoever is typing in it.
     before.after(note);
+    if (focused) focused.focus();
     underline(file);
   }
 
@@ -117,7 +119,7 @@
     return { file: file.id, at: `${side}${first}-${last}`, place: { path, side: SIDES[side], line: first, end_line: last, blob: blobOf(file, side) } };
   }
 
-  async function begin() {
+  function begin() {
     if (!Diff.reader().dataset.notes) return Diff.say("A recorded cycle takes no findings. Adopt it first.");
     if ("reads" in Diff.reader().dataset) return Diff.say("To write a finding, you need the role reviewer or operator.");
     if (!Lines.active()) Lines.moveChange(1);
@@ -126,8 +128,8 @@
     if (!allowed(side)) return Diff.say("Findings go on the present change of an open cycle, and this side is not part of one.");
     const form = editor(locate({ file, side, first, last }));
     file.querySelector(".notes").append(form);
-    await place(form);
-    form.elements.text.focus();
+    form.elements.text.focus({ preventScroll: true });
+    place(form);
   }
 
   function edit(note, kept = {}) {
@@ -192,7 +194,7 @@
     const note = control.closest(".note");
     discard(editors.has(note) ? note : edit(note));
   });
-  Diff.onKeys({ c: () => void begin(), f: nextFinding });
+  Diff.onKeys({ c: begin, f: nextFinding });
 
   Diff.whenReady(() => {
     if (!Diff.reader().dataset.notes) return;

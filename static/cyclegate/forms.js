@@ -13,6 +13,11 @@
 
   on("click", "[data-copy]", async (button) => {
     const text = button.previousElementSibling;
+    if (button.dataset.dispatch) {
+      const csrfmiddlewaretoken = document.querySelector("[name=csrfmiddlewaretoken]").value;
+      const body = new URLSearchParams({ do: "dispatch", role: button.dataset.dispatch, csrfmiddlewaretoken });
+      fetch(location.href, { method: "POST", body, keepalive: true, redirect: "manual" });
+    }
     try {
       await navigator.clipboard.writeText(text.textContent);
       button.textContent = "Copied";
@@ -21,10 +26,6 @@
       button.textContent = "Selected";
     }
     setTimeout(() => (button.textContent = "Copy"), 1500);
-    if (button.dataset.dispatch) {
-      const csrfmiddlewaretoken = document.querySelector("[name=csrfmiddlewaretoken]").value;
-      fetch(location.href, { method: "POST", body: new URLSearchParams({ do: "dispatch", role: button.dataset.dispatch, csrfmiddlewaretoken }) });
-    }
   });
 
   on("click", "[data-fill]", (button) => {
@@ -56,6 +57,14 @@
     const [check, form] = [button.closest(".check"), button.form];
     if (check.parentElement.children.length > 1) check.remove();
     else blank(check);
+    form.dispatchEvent(new Event("input"));
+  });
+
+  // A button that is replaced while it is pressed gets no click, so a form's preview is asked for again instead.
+  on("htmx:beforeSwap", "main", (main, { detail }) => {
+    const form = detail.requestConfig.elt;
+    if (!form.matches("form") || !main.querySelector(":is(button, summary, a):active")) return;
+    detail.shouldSwap = false;
     form.dispatchEvent(new Event("input"));
   });
 

@@ -16,10 +16,16 @@
     return region.dataset.version ?? region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|>[^<]*<\/time>/g, "");
   }
 
+  // A page that is being left looks no further: a reload would cancel the way out. After a download, it goes on.
+  let leftAt = -Infinity;
+  addEventListener("beforeunload", () => (leftAt = performance.now()));
+  const stays = () => performance.now() - leftAt < 5000 && pause(500).then(stays);
+
   function inUse(region) {
-    const typed = [...region.querySelectorAll("textarea, input:not([type=hidden])")].some((field) => field.value !== field.defaultValue);
+    const edited = (field) => (field.matches("[type=checkbox], [type=radio]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue);
+    const typed = [...region.querySelectorAll("textarea, input:not([type=hidden])")].some(edited);
     const pointer = region.dataset.live === "list" ? "li:hover" : ":is(button, summary):hover";
-    return typed || region.querySelector(`${pointer}, :focus-visible, details[open] form`) !== null;
+    return typed || region.querySelector(`${pointer}, :active, :focus-visible, details[open] form`) !== null;
   }
 
   // Gives what to offer, if the region cannot simply be replaced.
@@ -43,9 +49,12 @@
   }
 
   async function refresh() {
-    const response = await fetch(location.href, { headers: document.querySelector("[data-live=reading]") ? { "Cyclegate-Reading": "1" } : {} });
+    await stays();
+    const reading = document.querySelector("[data-live=reading]") && { "Cyclegate-Reading": "1" };
+    const response = await fetch(location.href, { headers: { "Cyclegate-Live": "1", ...reading } });
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    await stays();
     document.title = page.title;
     const offers = [...document.querySelectorAll("[data-live]")].map((region) => {
       const fresh = page.getElementById(region.id);

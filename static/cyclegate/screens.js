@@ -171,7 +171,14 @@ function decide(word) {
   const left = undecided();
   const next = left.find((screen) => screens.indexOf(screen) > screens.indexOf(view.screen)) ?? left[0];
   if (next) show(next);
-  else viewer.close();
+  else leave();
+}
+
+// The dialog's own close event comes later, when a reload or the next key may have come first.
+function leave() {
+  viewer.close();
+  history.replaceState(null, "", location.pathname);
+  (undecided().length || $("send")?.hidden !== false ? $(`tile-${view.screen.page}`) : $("send")).focus();
 }
 
 function followAddress() {
@@ -200,13 +207,9 @@ if (viewer) {
     event.preventDefault();
     button.click();
   });
-  viewer.addEventListener("close", () => {
-    history.replaceState(null, "", location.pathname);
-    (undecided().length || $("send")?.hidden !== false ? $(`tile-${view.screen.page}`) : $("send")).focus();
-  });
+  viewer.oncancel = $("close").onclick = leave;
   const blend = () => $("panes").style.setProperty("--blend", `${$("blend").value}%`);
   $("blend").oninput = blend;
-  $("close").onclick = () => viewer.close();
   $("against").onclick = () => ((view.againstLast = !view.againstLast), drawPanes());
   if ($("judging")) {
     $("judging").oninput = () => (Object.assign(drafts[view.screen.key], { line: $("evidence").value, category: $("category").value }), keep());

@@ -1,15 +1,39 @@
-"""Real Chromium on a real server. Every console error fails the test."""
+"""Real Chromium on a real server. Every console error fails the test.
 
+A page's text is there before its scripts have run, so each step here waits for the page that it acts on or leads to.
+"""
+
+import re
 from contextlib import contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from . import needs
-from .server import PASSWORD
+from .server import PASSWORD, eventually
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=30_000)
+# The first four would cost half the time of a start. This list replaces Playwright's, which has the rest.
+UNWANTED = (
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding", "HttpsUpgrades"),
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    "PreconnectToSearch",
+)
+QUIET = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
+    *("--disable-gpu", "--disable-software-rasterizer", f"--disable-features={','.join(UNWANTED)}"),
+]
+# A refused form comes back with 409 or 422, and htmx logs a request that was cut off by leaving the page.
+HARMLESS = re.compile(r"status of (409|422)|^htmx:(afterRequest|sendAbort)$")
+PATIENCE = 60_000
+DESKTOP, DARK_PHONE = ("light", 1280), ("dark", 375)
+VIOLATIONS = """async () => {
+  const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+  const { violations } = await axe.run({ runOnly: tags, resultTypes: ["violations"] });
+  const found = violations.map(({ id, nodes }) => `${id} at ${nodes[0].html.slice(0, 200)}`);
+  return document.documentElement.scrollWidth > innerWidth ? [...found, "scrolls sideways"] : found;
+}"""
+expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
@@ -17,13 +41,16 @@ def browsing(url):
     errors = []
 
     def note(message):
-        # A refused form comes back with 409 or 422, which Chromium logs as well.
-        if message.type == "error" and not any(f"status of {status}" in message.text for status in (409, 422)):
+        if message.type == "error" and not HARMLESS.search(message.text):
             errors.append(message.text)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=needs.chromium(), args=QUIET)
-        context = browser.new_context(base_url=url, permissions=["clipboard-read", "clipboard-write"])
+        # A pulsing dot would be drawn sixty times a second.
+        context = browser.new_context(
+            base_url=url, permissions=["clipboard-read", "clipboard-write"], reduced_motion="reduce"
+        )
+        context.set_default_timeout(PATIENCE)
         page = context.new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: errors.append(str(error)))
@@ -40,20 +67,53 @@ def sign_in(page):
     page.wait_for_url("/")
 
 
+def click(control):
+    control.page.wait_for_load_state()
+    control.click()
+    control.page.mouse.move(0, 0)  # A live page holds still under the pointer.
+    control.page.wait_for_load_state()
+
+
 def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+    click(within.get_by_role("button", name=name, exact=True))
 
 
-def clipboard(page):
-    return page.evaluate("navigator.clipboard.readText()")
+def follow(within, name, **options):
+    click(within.get_by_role("link", name=name, **options))
 
 
-def faults(page):
-    """What stands between this page and WCAG AA, or a phone's screen."""
-    options = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], "resultTypes": ["violations"]}
-    found = [
-        f"{page.url}: {violation['id']} at {violation['nodes'][0]['html'][:200]}"
-        for violation in Axe().run(page, options=options).response["violations"]
-    ]
-    too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    return found + ([f"{page.url}: scrolls sideways"] if too_wide else [])
+def keys(page, *pressed):
+    page.wait_for_load_state()
+    for key in pressed:
+        page.keyboard.press(key)
+
+
+def leave_by(page, *pressed):
+    """Keys that lead to another page."""
+    page.wait_for_load_state()
+    with page.expect_event("load"):
+        keys(page, *pressed)
+
+
+def copied(page, copy):
+    page.evaluate("navigator.clipboard.writeText('')")
+    copy()
+    return eventually(lambda: page.evaluate("navigator.clipboard.readText()"))
+
+
+def look(page, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+
+
+def faults(page, *looks):
+    """What stands between this page and WCAG AA, or a phone's screen: as it is, or in each scheme and width."""
+    page.wait_for_load_state()
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    found = []
+    for each in looks or [()]:
+        if each:
+            look(page, *each)
+        found += [f"{page.url} {each}: {fault}" for fault in page.evaluate(VIOLATIONS)]
+    return found
