@@ -34,6 +34,7 @@ from . import (
     runner,
     runs,
     screens,
+    search,
     system,
     workflows,
 )
@@ -83,6 +84,7 @@ for module in (
     screens,
     people,
     insights,
+    search,
 ):
     api.add_router("", module.router)
 

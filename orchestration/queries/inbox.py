@@ -14,6 +14,8 @@ from orchestration.rules.inbox import LOOP_COPIES, same_agent
 from orchestration.rules.roles import BEYOND_REVIEW, Actor
 from orchestration.rules.words import count, some
 
+from .words import holding, words_of
+
 Document = dict[str, Any]
 State = Message.State
 UNTRIAGED = (State.WAITING, State.HELD, State.STUCK)
@@ -71,10 +73,8 @@ def _peer(peer: Peer) -> Document:
 def search(messages: QuerySet[Message], view: str, words: str = "") -> QuerySet[Message]:
     """What is open comes in the order in which it is handed out, and the rest newest first."""
     found = messages.filter(state__in=VIEWS[view]) if view in VIEWS else messages
-    for word in words.split()[:20]:
-        found = found.filter(
-            Q(subject__icontains=word) | Q(body__icontains=word) | Q(via__icontains=word) | Q(key__icontains=word)
-        )
+    for word in words_of(words):
+        found = found.filter(holding(word, "subject", "body", "via", "key"))
     return found.order_by("sent_at", "id") if view == "open" else found.order_by("-sent_at", "-id")
 
 

@@ -3,7 +3,21 @@
 import argparse
 from functools import cache
 
-from . import agents, briefs, delivery, inbox, offline, packages, requests, runner, screens, server, work, workflows
+from . import (
+    agents,
+    briefs,
+    delivery,
+    inbox,
+    offline,
+    packages,
+    requests,
+    runner,
+    screens,
+    search,
+    server,
+    work,
+    workflows,
+)
 from .base import Parser, everywhere
 
 DESCRIPTION = """Pin the work, let the agent do it, prove it, and ask the person once.
@@ -12,7 +26,7 @@ A small job is `cyclegate open TITLE --boundary GLOBS --switch`, then `cyclegate
 Exit codes: 0 pass (for a cycle: accepted), 1 failed or refused, 2 cannot judge, 3 still waiting."""
 SECTIONS = {
     "Open a cycle": [briefs.brief_commands],
-    "Submit work, and follow it": [work.work_commands, requests.request_commands],
+    "Submit work, and follow it": [work.work_commands, requests.request_commands, search.search_commands],
     "End a cycle": [work.ending_commands],
     "Run a server": [server.server_commands],
     "Connect a repository": [agents.agent_commands],

@@ -1,6 +1,6 @@
 """The MCP tools. To add one, write a function under `@tool(...)` (see `base`), and name its module here."""
 
-from . import briefs, demands, inbox, packages, permission, reading, reviews, screens, work, workflows
+from . import briefs, demands, inbox, packages, permission, reading, reviews, screens, search, work, workflows
 from .base import TOOLS
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "reading",
     "reviews",
     "screens",
+    "search",
     "work",
     "workflows",
 ]
