@@ -23,6 +23,13 @@ from .support.server import PASSWORD, eventually, finished
 from .support.servers import Mailbox
 from .support.stories import report
 
+TABS = "1/diff 2/checks 3/diff 4/brief 4/prompts 1/timeline 4/edit 7/contract 6/review"
+DEMO_PAGES = (
+    *("/", "/desk/", "/decided/", "/cycles/", "/settings/deliveries/", "/settings/", "/manual/", "/manual/queue.md"),
+    *("/projects/new/", "/projects/demo/", "/projects/demo/conventions/"),
+    *(f"/projects/demo/cycles/{tab}/" for tab in TABS.split()),
+)
+
 
 def test_the_whole_journey(new_server, repo):
     repo.commit({"tests/test_app.py": "import unittest\n\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"})
@@ -160,7 +167,7 @@ def test_a_log_streams_and_its_run_is_cancelled_and_waived(shop, repo):
 
 
 @pytest.mark.any_storage
-def test_every_page_of_the_demo_is_accessible(server):
+def test_every_page_of_the_demo_is_accessible_and_the_palette_leads_through_it(server):
     operator = server.operator()
     with browsing(server.url) as page:
         sign_in(page)
@@ -171,33 +178,24 @@ def test_every_page_of_the_demo_is_accessible(server):
             while (now := operator.api("GET", path := f"cycles/{cycle['id']}"))["running"]:
                 operator.api("GET", f"{path}?after={now['event']}&wait=5")
         assert operator.queue("accept")
-        tabs = (
-            "1/diff",
-            "2/checks",
-            "3/diff",
-            "4/brief",
-            "4/prompts",
-            "1/timeline",
-            "4/edit",
-            "7/contract",
-            "6/review",
-        )
-        for path in (
-            *(
-                "/",
-                "/desk/",
-                "/decided/",
-                "/cycles/",
-                "/settings/deliveries/",
-                "/settings/",
-                "/manual/",
-                "/manual/cli.md",
-                "/projects/new/",
-            ),
-            *("/projects/demo/", "/projects/demo/conventions/", *(f"/projects/demo/cycles/{tab}/" for tab in tabs)),
-        ):
+        for path in DEMO_PAGES:
             assert page.goto(path).ok
             found += faults(page, DESKTOP, DARK_PHONE)
+
+        press(page, "Search")  # as on a phone
+        page.keyboard.type("barcode")
+        expect(page.get_by_role("option", selected=True)).to_contain_text("Read barcodes")
+        found += faults(page, DARK_PHONE, DESKTOP)
+        leave_by(page, "ArrowUp", "Enter")
+        expect(page.get_by_role("heading", name="Requests")).to_be_visible()
+        found += faults(page, DARK_PHONE, DESKTOP)
+        leave_by(page, "Control+k", "2", "Enter")  # Enter comes before the results do.
+        expect(page.get_by_role("heading", level=1)).to_have_text("Give a bulk discount")
+        leave_by(page, "Control+k", *"timel", "Enter")
+        expect(page.locator("#timeline")).to_be_visible()
+        keys(page, "Control+k", *"keys", "Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("Edit the brief")
+        found += faults(page)
         assert found == []
 
 

@@ -94,3 +94,9 @@ def test_a_payload_in_every_agent_field_is_inert_text(connect, operator, worker,
     assert all("&lt;button" in page for page in pages)
     for command in ("status", "log", "brief", "list"):
         assert "\x1b" not in agent.run(command).out
+
+
+def test_an_open_page_that_looks_again_leaves_a_notice_for_the_next_page(operator, agent):
+    operator.post("/settings/system/", {"project": "shop", "most": "2"})
+    assert "Saved the limit" not in operator.browser.get("/", headers={"Cyclegate-Live": "1"}).text
+    assert "Saved the limit" in operator.page("/")

@@ -141,7 +141,7 @@ INSTALLED_APPS = [
     "orchestration",
 ]
 MIDDLEWARE = [
-    "orchestration.web.system.timing",
+    "orchestration.web.timing.timing",
     "django.middleware.security.SecurityMiddleware",
     "orchestration.web.middleware.guard",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -198,7 +198,7 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "orchestration.web.pages.frame",
+                "orchestration.web.frame.frame",
             ],
             "builtins": ["orchestration.web.filters", "orchestration.web.roles"],
         },

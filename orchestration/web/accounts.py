@@ -1,22 +1,17 @@
-"""The first account, and the settings page."""
+"""The first account."""
 
-from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.forms import BaseUserCreationForm
 from django.contrib.auth.models import User
-from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare
 
 from orchestration.actions import accounts
-from orchestration.queries import access, history
-from orchestration.queries.notifications import outbox
 from orchestration.rules.errors import NotFound, Problem
 
 from .errors import explain
 from .forms import plain_passwords
-from .pages import Visit, page
 
 
 class OperatorForm(BaseUserCreationForm):
@@ -42,17 +37,3 @@ def setup(request: HttpRequest, code: str) -> HttpResponse:
         login(request, user)
         return redirect("queue")
     return render(request, "accounts/setup.html", {"form": form}, status=422 if form.errors else 200)
-
-
-@page("GET")
-def settings_page(request: Visit) -> HttpResponse:
-    context = {
-        "projects": access.projects(request.actor),
-        "failing": outbox(request.actor, "failing").count(),
-        "head": history.head(),
-        "sends_mail": settings.SENDS_MAIL,
-        "database": connection.display_name,
-        "broker": "Redis" if settings.REDIS_URL else "embedded",
-        "home": settings.HOME,
-    }
-    return render(request, "settings/general.html", context)

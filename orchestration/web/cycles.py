@@ -34,14 +34,14 @@ from orchestration.queries.waivers import waiver_subject
 from orchestration.queries.workstreams import parts_of
 from orchestration.rules.brief import Draft, differences
 from orchestration.rules.contract import unpinned
-from orchestration.rules.errors import BadInput, GitFailed, NotFound, Problem
+from orchestration.rules.errors import GitFailed, NotFound, Problem
 from orchestration.rules.kinds import WAIVER
 from orchestration.rules.verdict import CLOSED, STAGES, Verdict
 
 from . import cycle_rows, desk, diffs, packages, reviews, runner, screens
 from .briefs import prompt_views
 from .cards import card, for_cards
-from .pages import Visit, long_paged, number, page, paged
+from .pages import Visit, long_paged, no_such_button, number, page, paged
 from .runs import run_view
 
 TABS = ("brief", "contract", "prompts", "diff", "checks", "review", "screens", "timeline", "agents", "anchors", "tasks")
@@ -77,11 +77,7 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
             return redirect(f"{cycle.get_absolute_url()}{tab}/" if tab == "contract" else request.get_full_path())
         except Problem as problem:
             refusal, cycle = problem, access.cycle(request.actor, key, slug)
-    try:
-        verdict = verdict_for(cycle, moved_to=moved_to(cycle))
-    except GitFailed as error:
-        verdict = verdict_for(cycle, unreadable=error.message)
-    checks = current_checks(cycle)
+    verdict, checks = judged(cycle), current_checks(cycle)
     waiting = for_cards([asked.pk for asked in open_requests([cycle.pk])], [cycle.project])
     own = set(cycle.change.own_commits or []) if cycle.change and not cycle.landed else set()
     may_waive = not cycle.halt and not approvals.barred(request.actor, cycle.project, WAIVER)
@@ -130,6 +126,14 @@ def show(request: Visit, slug: str, key: str, tab: str = "") -> HttpResponse:
     return render(request, f"cycles/{tab}.html", context, status=422 if refusal else 200)
 
 
+def judged(cycle: Cycle) -> Verdict:
+    """A page still shows a cycle whose repository cannot be read, with a gate that says so."""
+    try:
+        return verdict_for(cycle, moved_to=moved_to(cycle))
+    except GitFailed as error:
+        return verdict_for(cycle, unreadable=error.message)
+
+
 def _act(request: Visit, cycle: Cycle) -> None:
     actor, form = request.actor, request.POST
     match form.get("do"):
@@ -163,7 +167,7 @@ def _act(request: Visit, cycle: Cycle) -> None:
         case deed if deed in screens.DEEDS:
             screens.act(request, cycle)
         case _:
-            raise BadInput("Nothing was done. Use one of the buttons.")
+            raise no_such_button()
 
 
 def _tab(request: Visit, cycle: Cycle, verdict: Verdict, checks: list[Run], tab: str) -> dict[str, Any]:

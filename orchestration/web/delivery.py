@@ -4,36 +4,26 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from orchestration.formats.receipt import DECIDED, HASHES, receipt_markdown, tests_text
-from orchestration.models import Cycle
 from orchestration.queries import access
-from orchestration.queries.gate import moved_to, verdict_for
 from orchestration.queries.ledger import tasks_of
 from orchestration.queries.receipt import receipt as receipt_of
 from orchestration.queries.self_check import describe_self_check
-from orchestration.rules.errors import GitFailed, Refused
-from orchestration.rules.verdict import Verdict
+from orchestration.rules.errors import Refused
 
+from .cycles import judged
 from .pages import Visit, page
-
-
-def _judged(request: Visit, slug: str, key: str) -> tuple[Cycle, Verdict]:
-    cycle = access.cycle(request.actor, key, slug)
-    try:
-        return cycle, verdict_for(cycle, moved_to=moved_to(cycle))
-    except GitFailed as error:
-        return cycle, verdict_for(cycle, unreadable=error.message)
 
 
 @page("GET")
 def self_check(request: Visit, slug: str, key: str) -> HttpResponse:
-    cycle, verdict = _judged(request, slug, key)
+    verdict = judged(cycle := access.cycle(request.actor, key, slug))
     context = {"cycle": cycle, "verdict": verdict, "check": describe_self_check(cycle, verdict)}
     return render(request, "delivery/self_check.html", context)
 
 
 @page("GET")
 def receipt(request: Visit, slug: str, key: str) -> HttpResponse:
-    cycle, verdict = _judged(request, slug, key)
+    verdict = judged(cycle := access.cycle(request.actor, key, slug))
     try:
         found = receipt_of(cycle, verdict)
     except Refused as refusal:

@@ -3,19 +3,19 @@
 import json
 from typing import Any
 
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 
 from orchestration.models import Design, DesignRound, Picture, Request
 from orchestration.queries import access
 from orchestration.queries.answers import Standing
 from orchestration.queries.designs import all_rounds, as_round, rounds_of
+from orchestration.queries.words import words_of
 from orchestration.rules import designs
 from orchestration.rules.canonical import canonical
 from orchestration.rules.designs import Round
 
-from .pages import Visit, page, paged
+from .pages import Visit, download, page, paged
 from .records import section
 
 ROUNDS_A_PAGE = 20
@@ -24,7 +24,7 @@ ROUNDS_A_PAGE = 20
 @page("GET")
 def index(request: Visit) -> HttpResponse:
     found = access.designs(request.actor, request.GET.get("project", ""))
-    for word in request.GET.get("q", "").lower().split()[:20]:
+    for word in words_of(request.GET.get("q", "").lower()):
         found = found.filter(surface__contains=word)
     shown = paged(request, found)
     rounds = all_rounds(list(shown))
@@ -36,11 +36,8 @@ def index(request: Visit) -> HttpResponse:
 def show(request: Visit, slug: str, surface: str) -> HttpResponse:
     rounds = rounds_of(design := access.design(request.actor, surface, slug))
     if "download" in request.GET:
-        return JsonResponse(
-            designs.registry(design.key, slug, surface, design.progress, rounds),
-            json_dumps_params={"ensure_ascii": False, "indent": 2},
-            headers={"Content-Disposition": content_disposition_header(True, f"{surface}.json") or ""},
-        )
+        registry = designs.registry(design.key, slug, surface, design.progress, rounds)
+        return download(json.dumps(registry, ensure_ascii=False, indent=2), f"{surface}.json", "application/json")
     shown = paged(request, rounds[::-1], ROUNDS_A_PAGE)
     context = {"design": design, "page": shown, "rounds": [_compared(each) for each in shown]}
     return render(request, "designs/show.html", context | _standing(design, rounds))

@@ -76,7 +76,7 @@ def body(project: Project, reader: blobs.Blobs, spec: str, look: Look, most_rows
         context = _body(project, reader, *named, look, most_rows)
     except Problem as problem:
         context = {"problem": problem.message}
-    return render_to_string("cycles/lines.html", context | {"slug": project.slug, "spec": spec, "look": look})
+    return render_to_string("diffs/lines.html", context | {"slug": project.slug, "spec": spec})
 
 
 def _body(

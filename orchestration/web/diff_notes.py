@@ -8,9 +8,9 @@ from orchestration.models import Cycle
 from orchestration.queries import access
 from orchestration.queries.findings import placed
 from orchestration.rules.conventions import parse
-from orchestration.rules.errors import BadInput, Problem
+from orchestration.rules.errors import Problem
 
-from .pages import Visit, number, page
+from .pages import Visit, no_such_button, number, page
 
 
 @page("POST")
@@ -53,5 +53,5 @@ def _act(request: Visit, cycle: Cycle) -> int:
         case "viewed":
             viewed.mark(actor, cycle, form.get("path", ""), form.get("version", ""), viewed=form.get("on") == "true")
         case _:
-            raise BadInput("Nothing was done. Use one of the buttons.")
+            raise no_such_button()
     return pk

@@ -6,7 +6,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from orchestration.queries import disk
+from orchestration.queries import access, disk
 from orchestration.rules.errors import BadInput, Forbidden, NotFound, Problem
 
 HEADINGS = {403: "Not allowed", 404: "Not found", 429: "Too many attempts", 500: "Something went wrong"}
@@ -29,6 +29,8 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith("/api/") and request.user.is_authenticated:
+        request.actor = access.person(request.user)  # type: ignore[attr-defined]  # They keep their navigation.
     return explain(request, NotFound("There is nothing at this address. Check the link."))
 
 
@@ -46,6 +48,5 @@ def crashed(request: HttpRequest) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return explain(
-        request, Forbidden(f"The form did not come from this site, or has expired ({reason}) Go back and reload.")
-    )
+    problem = Forbidden(f"The form has expired, or did not come from this site. Go back and reload. ({reason})")
+    return explain(request, problem)

@@ -45,6 +45,11 @@ def lines(label: str, hint: str = "", *, rows: int = 2, mono: bool = True, place
     return forms.CharField(label=label, help_text=hint, required=False, widget=forms.Textarea(attributes))
 
 
+def access_token(hint: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)  # or a browser fills in ours
+    return forms.CharField(label="Access token", help_text=hint, required=False, widget=widget)
+
+
 def plain_passwords(form: Any) -> Any:
     """Shorter words for one of Django's forms that ask for a new password twice."""
     first, second = (field for name, field in form.fields.items() if name.endswith(("password1", "password2")))
@@ -112,16 +117,7 @@ class PinningForm(Form):
         return initial or [dict.fromkeys(names, "")]
 
     def axes(self) -> list[dict[str, Any]]:
-        fields = {key: self[f"axis_{key}"] for key in contract.AXES}
-        return [
-            {
-                "key": key,
-                "field": field,
-                "usual": SUGGESTIONS.get(key, []),
-                "pinned": contract.is_pinned(field.value() or ""),
-            }
-            for key, field in fields.items()
-        ]
+        return [{"key": key, "field": self[f"axis_{key}"], "usual": SUGGESTIONS.get(key, [])} for key in contract.AXES]
 
     def typed_contract(self) -> dict[str, str]:
         return {axis: self.cleaned_data[f"axis_{key}"] for key, axis in contract.AXES.items()}

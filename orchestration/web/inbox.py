@@ -6,16 +6,15 @@ from django.contrib import messages as notices
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 
 from orchestration.actions import inbox, letters
 from orchestration.models import Letter, Mailbox, Message
 from orchestration.queries import access
 from orchestration.queries import inbox as reads
+from orchestration.queries.words import holding, words_of
 from orchestration.rules.errors import BadInput, Refused
 from orchestration.rules.inbox import Note, Triage
 
-from . import mailboxes
 from .forms import Form, line, lines
 from .pages import Visit, number, page, paged
 
@@ -64,8 +63,8 @@ def index(request: Visit) -> HttpResponse:
     tab = tab if tab in TABS else "open"
     if tab == "sent":
         sent = Letter.objects.filter(mailbox__in=chosen).select_related("mailbox").order_by("-id")
-        for word in words.split()[:20]:
-            sent = sent.filter(Q(subject__icontains=word) | Q(body__icontains=word) | Q(to__icontains=word))
+        for word in words_of(words):
+            sent = sent.filter(holding(word, "subject", "body", "to"))
         shown = paged(request, sent)
     else:
         found = access.messages(request.actor).filter(mailbox__in=chosen).defer("body").prefetch_related("closings")
@@ -152,13 +151,3 @@ def write(request: Visit) -> HttpResponse:
             return redirect("/inbox/?tab=sent")
     context = {"form": form, "senders": senders, "mailbox": mailbox, "recipients": reads.recipients(mailbox)}
     return render(request, "inbox/write.html", context, status=form.status)
-
-
-urlpatterns = [
-    path("inbox/", index, name="inbox"),
-    path("inbox/next/", take, name="take_message"),
-    path("inbox/write/", write, name="write_message"),
-    path("inbox/<int:number>/", show, name="message"),
-    path("inbox/mailboxes/new/", mailboxes.new, name="new_mailbox"),
-    path("inbox/mailboxes/<int:number>/", mailboxes.show, name="mailbox"),
-]

@@ -10,10 +10,11 @@ from orchestration.actions import dispatching, outcomes
 from orchestration.formats.ledger import RecordedTask
 from orchestration.models import Project, Task
 from orchestration.queries import access, ledger
+from orchestration.queries.words import words_of
 from orchestration.rules import failures
 from orchestration.rules.errors import BadInput, NotFound, Problem
 
-from .pages import Visit, long_paged, page, paged
+from .pages import Visit, long_paged, no_such_button, page, paged
 
 FILTERS = {"open": "Not verified yet", "failed": "Failures", **{name: name for name in failures.STATUSES}, "all": "All"}
 MOST_SHOWN = 20
@@ -51,7 +52,7 @@ def index(request: Visit) -> HttpResponse:
 @page("GET")
 def recorded(request: Visit) -> HttpResponse:
     _, context = _frame(request)
-    words = request.GET.get("q", "").lower().split()[:20]
+    words = words_of(request.GET.get("q", "").lower())
     rows = [
         (file.project, task)
         for file in context["files"]
@@ -84,7 +85,7 @@ def show(request: Visit, number: int) -> HttpResponse:
         "marks": task.marks.select_related("dispatch__revision"),
         "successor": newest if newest != task else None,
         "can_act": newest == task and not task.cycle.landed and task.cycle.halt != "cancelled",
-        "classes": {name: failures.ACTIONS[status] for name, status in outcomes.CLASSES.items()},
+        "classes": outcomes.CLASSES,
         "refusal": refusal,
         "typed": request.POST,
     }
@@ -107,4 +108,4 @@ def _act(request: Visit, task: Task) -> Task:
             if handout.notice:
                 raise BadInput(handout.notice)
             return handout.task or task
-    raise BadInput("Nothing was done. Use one of the buttons.")
+    raise no_such_button()

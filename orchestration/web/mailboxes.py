@@ -16,14 +16,10 @@ from orchestration.rules.errors import BadInput, NotFound, Refused
 from orchestration.rules.inbox import FORMS, OPERATOR, same_agent
 from orchestration.rules.words import count, some
 
-from .forms import Form, line, lines
-from .pages import Visit, page
+from .forms import Form, access_token, line, lines
+from .pages import Visit, no_such_button, page
 
-
-def _credential() -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
-    hint = "For a private https repository. Left empty, a stored one stays."
-    return forms.CharField(label="Access token", help_text=hint, required=False, widget=widget)
+CREDENTIAL = "For a private https repository. Left empty, a stored one stays."
 
 
 class MailboxForm(Form):
@@ -35,7 +31,7 @@ class MailboxForm(Form):
         "A path or URL. Cyclegate pushes its messages there, and nowhere else. Left empty, it only receives.",
         mono=True,
     )
-    credential = _credential()
+    credential = access_token(CREDENTIAL)
     sync_minutes = forms.IntegerField(label="Minutes between syncs", initial=5, min_value=1)
     stale_hours = forms.IntegerField(label="Hours until a backlog is stale", initial=24, min_value=1)
 
@@ -43,7 +39,7 @@ class MailboxForm(Form):
 class PeerForm(Form):
     name = line("Peer's name", "The name of an existing peer changes that one.", placeholder="pi")
     repository = line("Peer's repository", "A path or URL. It is only ever read.", mono=True)
-    credential = _credential()
+    credential = access_token(CREDENTIAL)
     form = forms.ChoiceField(label="Write to it in", help_text="All three forms are read.", choices=FORMS)
 
 
@@ -127,4 +123,4 @@ def _act(request: Visit, mailbox: Mailbox, do: str, typed: dict[str, Any]) -> st
         case "remove":
             mailboxes.remove_mailbox(actor, mailbox)
             return f"Removed {mailbox.name}."
-    raise BadInput("Nothing was done. Use one of the buttons.")
+    raise no_such_button()

@@ -11,6 +11,7 @@ from orchestration.models import Cycle, Run
 from orchestration.queries import logs
 from orchestration.queries import packages as queries
 from orchestration.queries.anchors import proofs
+from orchestration.queries.words import holding, words_of
 
 from .pages import Visit, page, paged
 from .records import section
@@ -34,8 +35,8 @@ def _ending(run: Run | None) -> str:
 def index(request: Visit) -> HttpResponse:
     context = section(request, "recorded_demands")
     found = queries.recorded_demands(request.actor).filter(project__in=context["shown"]).defer("account")
-    for word in request.GET.get("q", "").split()[:20]:
-        found = found.filter(Q(title__icontains=word) | Q(key__icontains=word) | Q(state=word))
+    for word in words_of(request.GET.get("q", "")):
+        found = found.filter(holding(word, "title", "key") | Q(state=word))
     return render(request, "packages/index.html", context | {"page": paged(request, found)})
 
 

@@ -1,20 +1,20 @@
-"""What the pages share: who is asking, the frame around each, and live updates."""
+"""What the views share: who is asking, and reading and answering a request."""
 
-from collections.abc import Callable
-from functools import cache, partial, wraps
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from orchestration.queries import access, disk, health, history, members, navigation
+from orchestration.queries import access, history
 from orchestration.queries.paging import Shown, window
-from orchestration.rules.boundary import ANYWHERE
 from orchestration.rules.errors import BadInput, Problem
 from orchestration.rules.roles import Actor
 
@@ -22,22 +22,6 @@ from .errors import explain
 
 View = Callable[..., HttpResponse]
 PAGE_SIZE = 50
-# The part of the navigation that a module's pages belong to.
-SECTIONS = {
-    "screens_setup": "projects",
-    "packages": "records",
-    "briefs": "cycles",
-    "runs": "cycles",
-    "mailboxes": "inbox",
-    "runner": "projects",
-    "system": "projects",
-    "workflows": "records",
-    "designs": "records",
-    "notifications": "accounts",
-    "people": "accounts",
-    "deciding": "queue",
-    "members": "projects",
-}
 
 
 class Visit(HttpRequest):
@@ -69,27 +53,7 @@ def page(*methods: str) -> Callable[[View], View]:
     return decorate
 
 
-def frame(request: HttpRequest) -> dict[str, Any]:
-    if not hasattr(request, "actor"):
-        return {}
-    module = request.resolver_match.func.__module__.rpartition(".")[2] if request.resolver_match else ""
-    # An open page that looks again must not use up the notices that are meant for the next one.
-    unseen = "Cyclegate-Live" in request.headers or "HX-Request" in request.headers
-    return ({"messages": ()} if unseen else {}) | {
-        "actor": request.actor,
-        "section": SECTIONS.get(module, module),
-        "waiting": cache(partial(navigation.waiting, request.actor)),
-        "roster": cache(members.Roster),
-        "has_records": partial(navigation.has_records, request.actor),
-        "at_desk": cache(partial(navigation.at_desk, request.actor)),
-        "in_inbox": cache(partial(navigation.in_inbox, request.actor)),
-        "parts": health.parts,
-        "disk_shortage": request.actor.is_admin and cache(disk.shortage),
-        "anywhere": ANYWHERE,
-    }
-
-
-def paged(request: HttpRequest, rows: QuerySet[Any] | list[Any], size: int = PAGE_SIZE) -> Page[Any]:
+def paged(request: HttpRequest, rows: QuerySet[Any] | Sequence[Any], size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
@@ -108,20 +72,10 @@ def number(text: str | None) -> int:
     return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 19 else 0
 
 
-@page("GET")
-def live(request: Visit) -> HttpResponse:
-    """Answers when there is a later event, so that an open page knows to look again."""
-    response = JsonResponse({"event": request.event, "up": all(part.up for part in health.parts())})
-    cycle = access.cycles(request.actor).select_related(None).filter(pk=number(request.GET.get("cycle"))).first()
-    after, now_at = number(request.GET.get("after")), request.event
-    if not request.actor.is_admin:
-        now_at = history.head().number
-        if not cycle and history.latest_for(request.actor) <= after:
-            after = now_at  # Any event brings this view back, but only one of their own projects ends the wait.
-    history.hold(response, cycle, after, number(request.GET.get("wait")), now_at)
-    return response
+def download(content: str | bytes, name: str, content_type: str = "application/octet-stream") -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return HttpResponse(content, content_type=content_type, headers=headers)
 
 
-def healthz(request: HttpRequest) -> HttpResponse:
-    parts = {"web": True} | {part.key: part.up for part in health.parts()}
-    return JsonResponse({"ok": all(parts.values()), "parts": parts}, status=200 if all(parts.values()) else 503)
+def no_such_button() -> BadInput:
+    return BadInput("Nothing was done. Use one of the buttons.")

@@ -22,15 +22,9 @@ from orchestration.rules.errors import BadInput
 from orchestration.rules.roles import ROLES, spoken
 
 from .conventions import ConventionsForm
-from .forms import Form, line
+from .forms import Form, access_token, line
 from .pages import Visit, number, page
 from .runs import run_view
-
-
-class AccessTokenField(forms.CharField):
-    def __init__(self, hint: str):
-        widget = forms.PasswordInput({"autocomplete": "off"}, render_value=True)
-        super().__init__(label="Access token", help_text=hint, required=False, widget=widget)
 
 
 class RepositoryForm(Form):
@@ -41,16 +35,16 @@ class RepositoryForm(Form):
         "Target branch", "Where accepted work lands. Leave it empty for the default branch.", mono=True
     )
     slug = line("Name", "Leave it empty to use the repository's.")
-    access_token = AccessTokenField("For a private https repository: a token, or user:password. Stored encrypted.")
+    access_token = access_token("For a private https repository: a token, or user:password. Stored encrypted.")
 
 
 class CredentialForm(Form):
-    access_token = AccessTokenField("Replaces the stored one.")
+    access_token = access_token("Replaces the stored one.")
 
 
 class GitHubForm(Form):
     repository = line("Repository", mono=True, placeholder="owner/name")
-    token = AccessTokenField("It must be able to write contents, pull requests and commit statuses. Stored encrypted.")
+    token = access_token("It must be able to write contents, pull requests and commit statuses. Stored encrypted.")
     api_url = line("API address", "Only for GitHub Enterprise: https://host/api/v3", mono=True)
 
 
@@ -177,9 +171,9 @@ def _show(
         "tokens": access.tokens(request.actor, project),
         "ui_offer": request.actor.operates(project.pk) and offer(project),
         "strays": unacknowledged(project),
-        "connect": secret and f"{_program()} connect {settings.BASE_URL} {secret}",
-        "init": code and f"{_program()} init {settings.BASE_URL} {code}",
-        "on_path": _program() == "cyclegate",
+        "connect": secret and f"{program()} connect {settings.BASE_URL} {secret}",
+        "init": code and f"{program()} init {settings.BASE_URL} {code}",
+        "on_path": program() == "cyclegate",
         "bin": Path(sys.executable).parent,
         "token_form": TokenForm(initial={"roles": ["coordinator", "writer"]}),
         "held": [spoken(role) for role in request.actor.memberships.get(project.pk, ())],
@@ -193,6 +187,6 @@ def _show(
     return render(request, "projects/show.html", context, status=status)
 
 
-def _program() -> str:
+def program() -> str:
     """After `make run`, the command is in the clone's own environment and not on anyone's PATH."""
     return "cyclegate" if shutil.which("cyclegate") else shlex.quote(str(Path(sys.executable).with_name("cyclegate")))

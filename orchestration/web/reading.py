@@ -1,6 +1,7 @@
 """The manual."""
 
 import re
+from functools import cache
 
 import markdown
 from django.conf import settings
@@ -24,14 +25,20 @@ MANUAL = (
 )
 
 
+def _text(file: str) -> str:
+    return (settings.ASSETS / "docs" / file).read_text(encoding="utf-8")
+
+
+@cache
+def titles() -> dict[str, str]:
+    return {f"{topic}.md": _text(f"{topic}.md").partition("\n")[0].removeprefix("# ") for topic in MANUAL}
+
+
 @page("GET")
 def manual(request: Visit, name: str = f"{MANUAL[0]}.md") -> HttpResponse:
-    texts = {f"{topic}.md": (settings.ASSETS / "docs" / f"{topic}.md").read_text(encoding="utf-8") for topic in MANUAL}
-    if name not in texts:
+    if name not in titles():
         raise NotFound("The manual has no such page.")
-    titles = {file: text.partition("\n")[0].removeprefix("# ") for file, text in texts.items()}
-    html = markdown.markdown(texts[name], extensions=["tables", "fenced_code", "toc"])
+    html = markdown.markdown(_text(name), extensions=["tables", "fenced_code", "toc"])
     html = re.sub(r"<(pre|table)>", r'<\1 tabindex="0">', html)  # They may scroll, so the keyboard must reach them.
-    return render(
-        request, "manual.html", {"titles": titles, "name": name, "title": titles[name], "html": mark_safe(html)}
-    )
+    context = {"titles": titles(), "name": name, "title": titles()[name], "html": mark_safe(html)}
+    return render(request, "manual.html", context)

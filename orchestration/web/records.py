@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from orchestration.actions import indexing, records
 from orchestration.formats import markup
@@ -20,10 +19,10 @@ from orchestration.queries import records as queries
 from orchestration.rules.brief import Draft
 from orchestration.rules.contract import AXES, is_pinned
 from orchestration.rules.conventions import parse
-from orchestration.rules.errors import BadInput, NotFound, Problem
+from orchestration.rules.errors import NotFound, Problem
 
 from . import diffs
-from .pages import Visit, page, paged
+from .pages import Visit, download, no_such_button, page, paged
 
 LISTS = {
     "records": "Cycles",
@@ -91,9 +90,7 @@ def show(request: Visit, slug: str, key: str, tab: str = TABS[0], name: str = ""
     if tab not in TABS:
         raise NotFound(f"A recorded cycle has no tab called {tab}.")
     if name and "download" in request.GET:
-        content = recorded.project.store.blob(queries.blob_of(recorded, name))
-        headers = {"Content-Disposition": content_disposition_header(True, posixpath.basename(name)) or ""}
-        return HttpResponse(content, content_type="application/octet-stream", headers=headers)
+        return download(recorded.project.store.blob(queries.blob_of(recorded, name)), posixpath.basename(name))
     refusal = None
     if request.method == "POST":
         try:
@@ -124,7 +121,7 @@ def _act(request: Visit, recorded: RecordedCycle) -> HttpResponse:
         case "forget":
             records.forget_correction(actor, recorded)
         case _:
-            raise BadInput("Nothing was done. Use one of the buttons.")
+            raise no_such_button()
     return redirect(request.path)
 
 

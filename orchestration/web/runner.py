@@ -21,6 +21,7 @@ from orchestration.rules.runner import Budget
 from . import pages
 from .filters import text
 from .pages import Visit, page, paged
+from .projects import program
 
 DEEDS = ("start-agents", "stop-agents")
 
@@ -46,7 +47,7 @@ def show(request: Visit, slug: str) -> HttpResponse:
     if deed == "token":
         secret = accounts.create_token(request.actor, project, "runner", ["runner"])
         command = (
-            f"CYCLEGATE_URL={shlex.quote(settings.BASE_URL)} CYCLEGATE_TOKEN={secret} cyclegate run --agent claude"
+            f"CYCLEGATE_URL={shlex.quote(settings.BASE_URL)} CYCLEGATE_TOKEN={secret} {program()} run --agent claude"
         )
     runs = access.agent_runs(request.actor).filter(project=project)
     context = {

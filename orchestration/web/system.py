@@ -1,27 +1,36 @@
-"""The System page, Prometheus's metrics, and the timing of every request."""
-
-import logging
-import time
-from collections.abc import Callable
+"""The state of the server: for people under Settings, for Prometheus, and for a health check."""
 
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
-from orchestration.actions import system, turns
+from orchestration.actions import turns
 from orchestration.formats.metrics import CONTENT_TYPE, exposition
-from orchestration.queries import access
+from orchestration.queries import access, health, history
+from orchestration.queries.notifications import outbox
 from orchestration.queries.system import metrics as families
 from orchestration.queries.system import overview
 from orchestration.rules.errors import Problem
-from orchestration.rules.roles import Actor
 
 from .pages import Visit, number, page
 
-log = logging.getLogger(__name__)
+
+@page("GET")
+def general(request: Visit) -> HttpResponse:
+    context = {
+        "projects": access.projects(request.actor),
+        "failing": outbox(request.actor, "failing").count(),
+        "head": history.head(),
+        "sends_mail": settings.SENDS_MAIL,
+        "database": connection.display_name,
+        "broker": "Redis" if settings.REDIS_URL else "embedded",
+        "home": settings.HOME,
+    }
+    return render(request, "settings/general.html", context)
 
 
 @page("GET", "POST")
@@ -60,19 +69,6 @@ def metrics(request: HttpRequest) -> HttpResponse:
     return HttpResponse(exposition(families()), CONTENT_TYPE)
 
 
-def timing(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        started = time.monotonic()
-        response = get_response(request)
-        seconds, status = time.monotonic() - started, response.status_code
-        # The route, and never the path or the query: an address can hold a secret.
-        route = f"/{request.resolver_match.route}" if request.resolver_match else ""
-        if route not in ("/healthz", "/metrics", "/live/"):
-            kind = "api" if route.startswith("/api/") else "page" if route else "other"
-            system.timed("http", seconds, kind=kind, status=f"{status // 100}xx")
-            actor = getattr(request, "actor", None) or getattr(request, "auth", None)
-            fields = {"method": request.method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
-            log.info("request", extra={"fields": fields | {"actor": actor.name if isinstance(actor, Actor) else None}})
-        return response
-
-    return middleware
+def healthz(request: HttpRequest) -> HttpResponse:
+    parts = {"web": True} | {part.key: part.up for part in health.parts()}
+    return JsonResponse({"ok": all(parts.values()), "parts": parts}, status=200 if all(parts.values()) else 503)

@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 
 from orchestration.actions import workflows
 from orchestration.formats.workflow import history, layout
@@ -13,9 +12,8 @@ from orchestration.formats.workflow.record import Phase, Record
 from orchestration.models import Workflow
 from orchestration.queries import access
 from orchestration.queries import workflows as queries
-from orchestration.rules.errors import BadInput
 
-from .pages import Visit, page, paged
+from .pages import Visit, download, no_such_button, page, paged
 from .records import section
 
 HAVING = {"": "With anything", "approvals": "With questions", "owed": "With something owed", "errors": "With errors"}
@@ -46,8 +44,7 @@ def show(request: Visit, slug: str, path: str) -> HttpResponse:
         _act(request, workflow)
         return redirect(workflow)
     if "download" in request.GET:
-        headers = {"Content-Disposition": content_disposition_header(True, path.rpartition("/")[2]) or ""}
-        return HttpResponse(workflow.text, content_type="application/octet-stream", headers=headers)
+        return download(workflow.text, path.rpartition("/")[2])
     record, asked, faults = workflow.record, queries.questions(workflow), queries.faults(workflow)
     approvals = {approval.phase.index: approval for approval in queries.approvals(workflow)}
     phases = paged(request, record.phases[::-1], PHASES_A_PAGE)
@@ -79,7 +76,7 @@ def _act(request: Visit, workflow: Workflow) -> None:
             workflows.accept_rewriting(request.actor, workflow, request.POST.get("seen", ""))
             messages.success(request, "Later versions are now held to this text.")
         case _:
-            raise BadInput("Nothing was done. Use one of the buttons.")
+            raise no_such_button()
 
 
 def _opening(record: Record) -> str:

@@ -4,7 +4,7 @@
 (() => {
   const PAUSE = 600;
   const SIDES = { L: "old", R: "new" };
-  const button = Object.assign(document.createElement("button"), { id: "comment", type: "button", textContent: "+", ariaLabel: "Comment" });
+  const button = make("button", { id: "comment", type: "button", textContent: "+", ariaLabel: "Comment" });
   const editors = new Map(); // For each form: where it is, its draft's id once it has one, and the saves in flight.
   const prefix = () => `finding:${Diff.reader().dataset.notes}:`;
   const allowed = (side) => Diff.reader().dataset.sides?.includes(SIDES[side]);

@@ -7,17 +7,12 @@
   let all = [];
   let headings = [];
   let counts = {};
-
-  function make(tag, className, ...children) {
-    const node = Object.assign(document.createElement(tag), { className });
-    node.append(...children);
-    return node;
-  }
+  const element = (tag, className, ...children) => make(tag, { className }, ...children);
 
   function lineCounts(entries) {
     const known = entries.map((entry) => counts[entry.id]).filter(Boolean);
     const [added, removed] = [0, 1].map((side) => known.reduce((sum, lines) => sum + lines[side], 0));
-    return [added ? make("span", "plus", `+${added.toLocaleString("en")}`) : "", " ", removed ? make("span", "minus", `−${removed.toLocaleString("en")}`) : ""];
+    return [added ? element("span", "plus", `+${added.toLocaleString("en")}`) : "", " ", removed ? element("span", "minus", `−${removed.toLocaleString("en")}`) : ""];
   }
 
   function address(entry) {
@@ -30,13 +25,13 @@
 
   function noteCount(entries) {
     const total = entries.reduce((sum, entry) => sum + entry.notes, 0);
-    return total ? Object.assign(make("span", "count", total), { title: `${total} finding${total === 1 ? "" : "s"}` }) : "";
+    return total ? Object.assign(element("span", "count", total), { title: `${total} finding${total === 1 ? "" : "s"}` }) : "";
   }
 
   function leaf(entry) {
-    const name = make("span", "name", entry.path.slice(entry.path.lastIndexOf("/") + 1));
-    const letter = make("span", "status-letter", entry.viewed ? "✓" : entry.status);
-    const link = make("a", entry.viewed ? "viewed" : "", letter, name, noteCount([entry]), make("span", "counts", ...lineCounts([entry])));
+    const name = element("span", "name", entry.path.slice(entry.path.lastIndexOf("/") + 1));
+    const letter = element("span", "status-letter", entry.viewed ? "✓" : entry.status);
+    const link = element("a", entry.viewed ? "viewed" : "", letter, name, noteCount([entry]), element("span", "counts", ...lineCounts([entry])));
     link.dataset.file = entry.id;
     return Object.assign(link, { href: address(entry), title: entry.path + (entry.viewed ? ", viewed" : "") });
   }
@@ -54,9 +49,9 @@
     let end = depth + 1; // A chain of folders with nothing else in them is one row.
     while (entries.every((entry) => entry.parts.length > end + 1 && entry.parts[end] === entries[0].parts[end])) end += 1;
     const name = entries[0].parts.slice(depth, end).join("/");
-    const summary = make("summary", "", make("span", "name", name), open ? "" : noteCount(entries), make("span", "muted", entries.length));
-    const details = Object.assign(make("details", "", Object.assign(summary, { title: name })), { open });
-    const fill = () => details.append(make("div", "", branch(entries, end, open)));
+    const summary = element("summary", "", element("span", "name", name), open ? "" : noteCount(entries), element("span", "muted", entries.length));
+    const details = Object.assign(element("details", "", Object.assign(summary, { title: name })), { open });
+    const fill = () => details.append(element("div", "", branch(entries, end, open)));
     if (open) fill();
     else details.addEventListener("toggle", fill, { once: true });
     return details;
@@ -67,10 +62,10 @@
     const shown = all.filter((entry) => entry.path.toLowerCase().includes(wanted));
     const groups = [...Map.groupBy(shown, (entry) => entry.rank)].sort(([one], [other]) => one - other);
     const rows = groups.flatMap(([rank, entries]) => [
-      groups.length > 1 ? make("h2", "", headings[rank]) : "",
+      groups.length > 1 ? element("h2", "", headings[rank]) : "",
       branch(entries, 0, entries.length <= OPEN_UP_TO),
     ]);
-    document.querySelector(".branches").replaceChildren(...(rows.length ? rows : [make("p", "muted", "No file matches.")]));
+    document.querySelector(".branches").replaceChildren(...(rows.length ? rows : [element("p", "muted", "No file matches.")]));
     track();
   }
 

@@ -10,11 +10,7 @@ const Diff = (() => {
   const tell = (node, type) => node.dispatchEvent(new Event(type, { bubbles: true }));
   const loading = new Map();
 
-  const on = (type, selector, handle) =>
-    addEventListener(type, (event) => {
-      const node = event.target.closest?.(selector);
-      if (node?.closest("#reader")) handle(node, event);
-    });
+  const on = (type, selector, handle) => window.on(type, `#reader :is(${selector})`, handle);
 
   // The page may get its diff later, when the first submission arrives.
   function whenReady(start) {
@@ -37,7 +33,7 @@ const Diff = (() => {
   }
 
   function elements(html) {
-    return [...Object.assign(document.createElement("template"), { innerHTML: html }).content.children];
+    return [...make("template", { innerHTML: html }).content.children];
   }
 
   async function ask(url, options) {

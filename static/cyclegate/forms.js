@@ -2,13 +2,6 @@
 "use strict";
 
 (() => {
-  const on = (type, selector, handle) =>
-    addEventListener(type, (event) => {
-      const node = event.target.closest?.(selector);
-      if (node) handle(node, event);
-    });
-
-  on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
   on("change", "[data-submit-on-change] select", (select) => select.form.submit());
 
   on("click", "[data-copy]", async (button) => {

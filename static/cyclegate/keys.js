@@ -1,85 +1,59 @@
-// One table feeds both the handler and the ? dialog. A key presses the visible control that is marked with it.
+// A key presses the visible control that is marked with it. The ? dialog lists those that the open page has.
 "use strict";
 
 (() => {
-  const KEYS = {
-    "j": "Next row",
-    "k": "Previous row",
-    "o": "Open or fold the request",
-    "x": "Select it",
-    "a": "Approve, accept or answer",
-    "l": "Accept and land",
-    "n": "Write a note",
-    "i": "Write what to do instead",
-    "s": "Send it back with the note",
-    "z": "Snooze it for a day",
-    "M": "Make it mine",
-    "A L S R": "Mark it for the batch: approve, land, send back, reject",
-    "*": "Select all",
-    "Ctrl+Enter": "Send the batch",
-    "d": "Read its diff",
-    "c": "New cycle (in Cycles)",
-    "e": "Edit the brief (in a cycle)",
-    "1": "1 to 9: an option of the request, or a tab of the cycle",
-    "/": "Search",
-    "g q": "Go to the queue",
-    "g d": "Go to the desk",
-    "g c": "Go to the cycles",
-    "g i": "Go to the inbox",
-    "g r": "Go to the records",
-    "g s": "Go to the settings",
-    "?": "This list",
-  };
-  if (document.querySelector("#inbox, #message")) {
-    for (const key of Object.keys(KEYS)) if (!/^(j|k|\/|\?|g .)$/.test(key)) delete KEYS[key];
-    Object.assign(KEYS, {
-      "t": "Take the next message",
-      "1 to 4": "Do, Defer, Delegate or Delete; in the list, a tab",
-      "Ctrl+Enter": "Close the message, and take the next",
-      "u": "Back to the list",
-      "c": "Write a message",
-    });
-  }
-  if (document.getElementById("diff") ?? document.getElementById("reader")) {
-    Object.assign(KEYS, {
-      "j": "Next file or request",
-      "k": "Previous file or request",
+  // A heading, what must be on the page, and the keys.
+  const KEYS = [
+    ["Everywhere", "body", { "Ctrl+K": "Search, and go anywhere", "/": "Filter this list, or search", "j k": "Next or previous row", "Esc": "Leave a field, or close", "?": "This list" }],
+    ["Tabs", ".tabs [data-key]", { "1–9": "Go to that tab" }],
+    ["Cycles", "#cycles", { "c": "New cycle" }],
+    ["This cycle", "[data-key=e]", { "e": "Edit the brief" }],
+    ["A request", ".card", {
       "o": "Open or fold it",
-      "x": "Select the request; in a file, show more lines",
-      "c": "Comment on the selected lines",
-      "/": "Filter the files",
-      "v": "Mark the file as viewed, and go on",
-      "]": "Next change",
-      "[": "Previous change",
-      "↓ ↑": "Move the selected line; with Shift, select a range",
-      "← →": "Select on the old or the new side",
-      "Ctrl+Enter": "Keep the draft",
-      "f": "Next finding",
-      "S": "Go to where drafts are sent",
-      "y": "Copy a link to the lines or the file",
+      "a": "Approve, accept or answer",
+      "l": "Accept and land",
+      "n": "Write a note",
+      "i": "Write what to do instead",
+      "s": "Send it back with the note",
+      "1–9": "Choose an option",
+      "z": "Snooze it for a day",
+      "M": "Make it mine",
+      "d": "Read its diff",
+    }],
+    ["A batch", ".batch", { "x": "Select the request", "*": "Select all", "A L S R": "Mark it: approve, land, send back, reject", "Ctrl+Enter": "Send the batch" }],
+    ["Inbox", "#inbox", { "t": "Take the next message", "c": "Write a message" }],
+    ["A message", "#message", { "1–4": "Do, Defer, Delegate or Delete", "Ctrl+Enter": "Close it, and take the next", "u": "Back to the list" }],
+    ["The diff", "#reader", {
+      "j k": "Next or previous file",
+      "] [": "Next or previous change",
+      "o": "Open or fold the file",
+      "v": "Mark it as viewed, and go on",
+      "x": "Show more lines",
       "m": "Rendered Markdown",
       "u": "Unified or split",
       "w": "Hide or show whitespace",
       "r": "Since my last review, or the whole change",
       "t": "Hide or show the tree",
       "p": "Download the patch",
-      ">": "Next page of files",
-      "<": "Previous page of files",
-    });
-  }
-  if (document.getElementById("screens")) {
-    Object.assign(KEYS, {
-      "j": "Next screen",
-      "k": "Previous screen",
-      "v": "Judge the screens one by one",
-      "p f u": "In the viewer: pass, fail, undo",
-      "1 to 4": "In the viewer: side by side, swipe, onion skin, changes",
-      "+ - 0": "In the viewer: zoom in, out, to fit",
-      "r": "In the viewer: compare with the last round",
-      "P": "Pass all the rest",
-      "V": "Send the verdicts",
-    });
-  }
+      "> <": "Next or previous page of files",
+    }],
+    ["Lines and findings", "#reader", {
+      "↓ ↑": "Move the selected line; with Shift, select a range",
+      "← →": "Select on the old or the new side",
+      "y": "Copy a link to the lines or the file",
+      "c": "Comment on the selected lines",
+      "Ctrl+Enter": "Keep the draft",
+      "f": "Next finding",
+      "S": "Go to where drafts are sent",
+    }],
+    ["Screens", "#viewer", { "v": "Judge them one by one", "P": "Pass all the rest", "V": "Send the verdicts" }],
+    ["The viewer", "#viewer", {
+      "p f u": "Pass, fail, undo",
+      "1–4": "Side by side, swipe, onion skin, changes",
+      "+ - 0": "Zoom in, out, to fit",
+      "r": "Compare with the last round",
+    }],
+  ];
   const rows = () => [...document.querySelectorAll("[data-row]")];
   const currentRow = () => document.activeElement.closest("[data-row]");
   let prefix = "";
@@ -90,23 +64,24 @@
   }
 
   function press(key) {
-    const row = currentRow();
-    let control = row?.querySelector(`[data-row-key="${CSS.escape(key)}"]`) ?? document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    const [row, marked] = [currentRow(), `key="${CSS.escape(key)}"`];
+    let control = row?.querySelector(`[data-row-${marked}]`) ?? document.querySelector(`main [data-${marked}]`) ?? document.querySelector(`[data-${marked}]`);
     // Nothing is decided unseen: on a folded request, the key only opens it.
-    if (row && !row.matches(".file") && "alnisdzM".includes(key) && !row.querySelector("details[open]")) control = row.querySelector("summary");
-    else if (row?.matches(".card") && control?.closest(".card > details:not([open]) .body")) control = row.querySelector("summary");
+    const folded = row?.matches(".card") && row.querySelector(":scope > details:not([open])");
+    if (folded && ("alnisdzM".includes(key) || folded.querySelector(".body").contains(control))) control = row.querySelector("summary");
     if (control?.matches("textarea, input[type=search]")) control.focus();
     else control?.click();
     return Boolean(control);
   }
 
   addEventListener("keydown", (event) => {
+    if (document.querySelector("dialog[open]")) return;
     if (event.key === "Escape") {
       for (const open of document.querySelectorAll(".menu[open], .waive[open]")) open.open = false;
-      return currentRow()?.focus();
+      return event.target.matches("[type=search]") ? event.target.blur() : currentRow()?.focus();
     }
     const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
     const key = prefix + event.key;
     prefix = key === "g" ? "g " : "";
     // A page's own script takes a key by cancelling this event.
@@ -125,9 +100,15 @@
   sessionStorage.removeItem("row");
   if (place !== null) (document.querySelectorAll(".card")[place] ?? document.querySelector(".card"))?.focus({ preventScroll: true });
 
-  const list = document.querySelector("#keys dl");
-  for (const [key, meaning] of Object.entries(KEYS)) {
-    list.appendChild(document.createElement("dt")).appendChild(document.createElement("kbd")).textContent = key;
-    list.appendChild(document.createElement("dd")).textContent = meaning;
+  function group(heading, keys) {
+    const entry = ([key, meaning]) => [make("dt", {}, ...key.split(" ").map((each) => make("kbd", {}, each))), make("dd", {}, meaning)];
+    return make("section", {}, make("h3", {}, heading), make("dl", { className: "facts" }, ...Object.entries(keys).flatMap(entry)));
   }
+
+  on("click", "#open-keys", () => {
+    const here = KEYS.filter(([, selector]) => document.querySelector(selector)).map(([heading, , keys]) => group(heading, keys));
+    const places = [...document.querySelectorAll(".side a[data-key]")].map((link) => [link.dataset.key, link.firstChild.data]);
+    document.querySelector("#keys .groups").replaceChildren(...here, group("Go to", Object.fromEntries(places)));
+    document.getElementById("keys").showModal();
+  });
 })();

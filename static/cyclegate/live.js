@@ -12,6 +12,10 @@
   // It has brought the tab into view. Left in the address, it would scroll past the answer to the next form.
   if (location.hash === "#tabs") addEventListener("load", () => location.hash === "#tabs" && history.replaceState(null, "", location.pathname + location.search));
 
+  // On a phone the tabs scroll sideways, and the open one may start out of sight.
+  const tab = matchMedia("(max-width: 760px)").matches && document.querySelector(".tabs [aria-current]");
+  if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 2;
+
   function version(region) {
     return region.dataset.version ?? region.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|>[^<]*<\/time>/g, "");
   }
@@ -114,5 +118,5 @@
   for (const region of document.querySelectorAll("[data-live]")) shown.set(region.id, version(region));
   news.addEventListener("click", () => location.reload());
   prepare(document);
-  watch();
+  if (document.body.dataset.event) watch(); // An error's page has nothing to look at again.
 })();

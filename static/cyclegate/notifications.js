@@ -4,7 +4,7 @@
 (() => {
   const CURSOR = "notifications:after"; // It is there only while they are turned on.
   const supported = "Notification" in window && isSecureContext;
-  const on = () => supported && Notification.permission === "granted" && localStorage.getItem(CURSOR) !== null;
+  const wanted = () => supported && Notification.permission === "granted" && localStorage.getItem(CURSOR) !== null;
 
   async function ask(after) {
     const answer = await (await fetch(`/live/news/?after=${after}`)).json();
@@ -13,7 +13,7 @@
   }
 
   async function look() {
-    const show = on() && (await ask(localStorage.getItem(CURSOR)));
+    const show = wanted() && (await ask(localStorage.getItem(CURSOR)));
     if (!show || document.hasFocus()) return; // Whoever is looking at the page sees it there.
     const shown = new Notification(show.title, { body: show.body, tag: "cyclegate", renotify: true });
     shown.addEventListener("click", () => {
@@ -23,7 +23,7 @@
   }
 
   // A failed look is made up for by the next.
-  addEventListener("looked", () => on() && navigator.locks.request(CURSOR, look).catch(() => {}));
+  addEventListener("looked", () => wanted() && navigator.locks.request(CURSOR, look).catch(() => {}));
 
   const button = document.getElementById("browser-switch");
   if (!button) return;
@@ -33,13 +33,13 @@
       ? "This browser offers notifications only on https or localhost, if at all."
       : Notification.permission === "denied" && "This browser blocks notifications from this site. Allow them in its site settings.";
     document.getElementById("browser-state").textContent =
-      blocked || `Notifications are ${on() ? "on" : "off"}. They appear while Cyclegate is open in a tab that you are not looking at.`;
+      blocked || `Notifications are ${wanted() ? "on" : "off"}. They appear while Cyclegate is open in a tab that you are not looking at.`;
     button.hidden = Boolean(blocked);
-    button.textContent = on() ? "Turn off" : "Turn on";
+    button.textContent = wanted() ? "Turn off" : "Turn on";
   }
 
   button.addEventListener("click", async () => {
-    if (on()) localStorage.removeItem(CURSOR);
+    if (wanted()) localStorage.removeItem(CURSOR);
     else if ((await Notification.requestPermission()) === "granted") await ask("");
     describe();
   });

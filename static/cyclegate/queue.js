@@ -23,11 +23,10 @@
     return true;
   }
 
-  addEventListener("change", ({ target }) => {
-    if (!target.form?.matches(".cards")) return;
-    if (target.matches("[data-select-all]")) boxes(target.form).forEach((box) => (box.checked = target.checked));
+  on("change", ".cards", (form, { target }) => {
+    if (target.matches("[data-select-all]")) boxes(form).forEach((box) => (box.checked = target.checked));
     if (target.matches("[name^=option-]")) mark(target.closest(".card"), "approve");
-    tally(target.form);
+    tally(form);
   });
 
   addEventListener("key", (event) => {
@@ -40,7 +39,7 @@
   });
 
   addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.repeat) return;
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.repeat || event.target.closest("dialog")) return;
     document.querySelector(".cards:has([name=selected]:checked) [data-send]")?.click();
   });
 

@@ -8,12 +8,6 @@ const view = { screen: null, mode: localStorage.getItem("screens-mode") ?? "side
 const stored = JSON.parse(localStorage.getItem($("screens").dataset.drafts) ?? "{}");
 const drafts = Object.fromEntries(screens.map(({ key }) => [key, stored[key] ?? { passed: false, failed: false, line: "", category: "Visual", pins: [] }]));
 
-function make(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
 // The protocol's line for a screen, if its draft amounts to a verdict. A pinned note fails it.
 function verdictOf({ key, page }) {
   const { passed, failed, line, category, pins } = drafts[key];

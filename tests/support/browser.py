@@ -28,8 +28,7 @@ HARMLESS = re.compile(r"status of (409|422)|^htmx:(afterRequest|sendAbort)$")
 PATIENCE = 60_000
 DESKTOP, DARK_PHONE = ("light", 1280), ("dark", 375)
 VIOLATIONS = """async () => {
-  const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
-  const { violations } = await axe.run({ runOnly: tags, resultTypes: ["violations"] });
+  const { violations } = await axe.run({ resultTypes: ["violations"] });
   const found = violations.map(({ id, nodes }) => `${id} at ${nodes[0].html.slice(0, 200)}`);
   return document.documentElement.scrollWidth > innerWidth ? [...found, "scrolls sideways"] : found;
 }"""
@@ -107,7 +106,7 @@ def look(page, scheme, width):
 
 
 def faults(page, *looks):
-    """What stands between this page and WCAG AA, or a phone's screen: as it is, or in each scheme and width."""
+    """What axe-core finds, and whether the page is too wide: as it is, or in each scheme and width."""
     page.wait_for_load_state()
     if not page.evaluate("'axe' in window"):
         page.evaluate(Axe().axe_script)

@@ -182,6 +182,7 @@ OPERATIONS = {
     "cancel_invitation": (ADMIN, {"id": "{invitation}"}),
     "get_insights": (READ_ALL, {}),
     "get_insights_csv": (READ_ALL, {}),
+    "search": (LIST, {"q": "yellow"}),
 }
 NO_PERSON = ("redeem_code", "sign_on", "sign_off", "claim_work", "report_run")  # not even an administrator
 USUAL = {"slug": "vault", "project": "vault", "id": "1", "surface": "cart", "pixels": "{pixels}", "name": CANARY}
@@ -202,6 +203,7 @@ PAGES = [
         (PEOPLE, path)
         for path in ("/", f"/?q={CANARY}", "/decided/", "/desk/", "/cycles/", "/cycles/new/", "/insights/")
     ],
+    *[(PEOPLE, f"/search/{rest}") for rest in ("?q=yellow", "?q=1&kind=requests", "palette/", "palette/?q=y")],
     *[(PEOPLE, f"/records/{name}") for name in ("", "workflows/", "owed/", "warnings/", "designs/", "demands/")],
     *[(PEOPLE, f"/settings/{name}") for name in ("", "account/", "notifications/", "deliveries/")],
     *[(PEOPLE, path) for path in ("/inbox/", "/inbox/write/", "/ledger/", "/ledger/recorded/", "/manual/people.md")],
@@ -298,6 +300,7 @@ TOOLS = {
     ),
     "permission_prompt": (readers, {"tool_name": "Bash", "input": {}}),
     "status": (readers, {}),
+    "search": (readers | who("outsider"), {"words": "yellow"}),
     "wait": (readers, {"timeout": 0}),
     "read": (readers, {"what": "diff"}),
     "review": (who("reviewer"), {"subject": "old", "approve": True}),
