@@ -77,11 +77,13 @@ class _Reply:
 
     def __init__(self, connection: socket.socket):
         self.parser, self.body, self.whole = HttpResponseParser(self), bytearray(), False
-        self.on_body = self.body.extend
         while not self.whole:
             if not (received := connection.recv(1 << 16)):
                 raise ConnectionError("the answer broke off")
             self.parser.feed_data(received)
+
+    def on_body(self, piece: bytes) -> None:
+        self.body += piece
 
     def on_message_complete(self) -> None:
         self.whole = self.parser.get_status_code() >= 200
