@@ -13,8 +13,8 @@ import django
 from . import diffs, everyday, peers, results, scale, screens, verify
 from .serving import repository
 
-USUAL = ("diffs", "decisions", "verify", "screenshot", "list", "everyday", "sheet", "diff-memory")
-LONG = ("wide", "scale")
+USUAL = ("diffs", "decisions", "verify", "screenshot", "list", "everyday")
+ON_REQUEST = ("sheet", "diff-memory", "wide", "scale")
 
 
 def measure(part: str, folder: Path, args: argparse.Namespace) -> list[dict]:
@@ -59,7 +59,7 @@ def main() -> int:
         parser.add_argument(f"--{peer}", help=f"its program (default: installed into benchmarks/{peers.FOLDER.name}/)")
     parser.add_argument("--rounds", type=int, default=5, help="cold loads of each diff on each side (default: 5)")
     parser.add_argument(
-        "--only", choices=USUAL + LONG, action="append", help=f"may be repeated (default: all but {' and '.join(LONG)})"
+        "--only", choices=USUAL + ON_REQUEST, action="append", help=f"may be repeated (default: {', '.join(USUAL)})"
     )
     args, missed = parser.parse_args(), {}
     if not args.only:

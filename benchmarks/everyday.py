@@ -59,7 +59,7 @@ def _loads(port: int, path: str, headers: dict[str, str]) -> list[float]:
 
 def against_goals(folder: Path, repo: Repository) -> None:
     with serving(folder / "server", repo) as ours:
-        _memory(ours.server, "idle")
+        _memory(ours.server, "after adding the repository")
         _fill(ours)
         for path in PAGES:
             report("page", path, _median(lambda path=path: ours.operator.http.get(path).raise_for_status(), 30), 50)
@@ -67,9 +67,10 @@ def against_goals(folder: Path, repo: Repository) -> None:
         report("status", "the same, found from the branch", _median(lambda: ours.cli("status")["id"], 20), 150)
         _hook(ours)
         report("scan", "whole `cyclegate scan`", _median(lambda: ours.cli("scan")["cycles"], 3), 5_000)
-        _memory(ours.server, f"idle after {CYCLES:,} cycles")
+        _memory(ours.server, f"after {CYCLES:,} cycles")
         starts = [ours.server.stop() or timed(ours.server.start) for _ in range(5)]
         report("serve", "from the command until /healthz is 200", statistics.median(starts), 2_000)
+        _memory(ours.server, "after a restart")
 
 
 def _fill(ours: Ours) -> None:
