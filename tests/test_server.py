@@ -118,4 +118,5 @@ def test_a_port_in_use_and_a_second_server_are_named(server):
 def test_a_bad_setting_stops_the_start_and_is_named(new_server, name, value):
     refused = new_server(**{name: value.format(closed=free_port())}).cli("serve", "--port", free_port())
     assert refused.code == 2 and name in refused.err
+    assert refused.err.count("error: ") == 1, "The parts that were already loading must not say it again."
     assert "Traceback" not in refused.err and "hunter2" not in refused.err

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from orchestration.formats.messages import ENVELOPE, PACKET_REFS, PAYLOAD, Post, read_message, read_packet
-from orchestration.formats.text import path_text
 from orchestration.rules.chain import digest
 from orchestration.rules.errors import BadInput, GitFailed, Problem
 from orchestration.rules.inbox import bare
 from orchestration.rules.limits import require_within
 
 from .blobs import Blobs, reading
+from .compare import raw_changes
 from .landing import IN_THE_REFLOG, deliver, hand_over, push
-from .repo import CYCLEGATE, split0
+from .repo import CYCLEGATE
 from .source import Source
 from .store import Store
 
@@ -115,9 +115,8 @@ class Hub(Store):
         base = self.text("merge-base", tip, main, ok=(0, 1)) if main else ""
         base = (self.commit_id(f"{tip}^") or "") if base == tip else base  # It was merged before we looked.
         base = base or self.text("hash-object", "-t", "tree", "--stdin")
-        raw = split0(self.run("diff-tree", "-r", "-z", "--raw", "--no-renames", base, tip).stdout)
-        changes = ((info.decode().split(), path) for info, path in zip(raw[::2], raw[1::2], strict=True))
-        return {path_text(path): info[3] for info, path in changes if info[1].startswith("100")}
+        files = raw_changes(self, base, tip).values()
+        return {file.path: file.new_blob for file in files if file.new_mode.startswith("100")}
 
     def publish(self, own: Source, ref: str, files: Mapping[str, bytes], subject: str, form: str) -> None:
         """Add a message to the mailbox's own repository, never by force. Doing it again changes nothing."""

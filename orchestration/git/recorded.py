@@ -50,17 +50,9 @@ def cycle_tips(branches: Mapping[str, str]) -> dict[str, str]:
     return {key: tip for key, tip in named.items() if "/" not in key}
 
 
-def objects(repo: Repo, names: Iterable[str]) -> list[tuple[str, str, int]]:
-    """The id, type and size of each named object. The type of one that is not there is "missing"."""
-    feed = "".join(f"{name}\n" for name in names).encode()
-    lines = repo.text("cat-file", "--batch-check", feed=feed).split("\n") if feed else []
-    fields = (line.split(" ") for line in lines)
-    return [(f[0], f[1], int(f[2])) if f[-1].isdecimal() else ("", "missing", 0) for f in fields]
-
-
 def has_records(repo: Repo, commits: Iterable[str]) -> bool:
     folders = (f"{commit}:{root}" for commit in commits for root in (layout.ROOT, WORKFLOWS))
-    return any(kind == "tree" for _, kind, _ in objects(repo, folders))
+    return any(kind == "tree" for _, kind, _ in repo.objects(folders))
 
 
 def copy_branches(
@@ -69,7 +61,7 @@ def copy_branches(
     """Bring the branches in, and give those that arrived. One that git refuses does not stop the others."""
 
     def absent() -> dict[str, str]:
-        kinds = (kind for _, kind, _ in objects(store, tips.values()))
+        kinds = (kind for _, kind, _ in store.objects(tips.values()))
         return {key: tip for (key, tip), kind in zip(tips.items(), kinds, strict=True) if kind != "commit"}
 
     if wanted := absent():
@@ -98,7 +90,7 @@ def find_folders(repo: Repo, target: str, tips: Mapping[str, str]) -> list[Folde
         if layout.is_cycle(key, files)
     }
     others = {key: tip for key, tip in tips.items() if key not in found}
-    named = objects(repo, (f"{tip}:{layout.UNRELEASED}/{key}" for key, tip in others.items()))
+    named = repo.objects((f"{tip}:{layout.UNRELEASED}/{key}" for key, tip in others.items()))
     trees = {key: tree for key, (tree, kind, _) in zip(others, named, strict=True) if kind == "tree"}
     listed = list_trees(repo, set(trees.values()))
     for key, tree in trees.items():
@@ -131,7 +123,7 @@ def contents(repo: Repo, blobs: Iterable[str]) -> dict[str, Content]:
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
     present = repo.text(*listing, feed="".join(f"{blob}\n" for blob in found).encode()).split() if found else []
     sizes = {}
-    for blob, _, size in objects(repo, present):
+    for blob, _, size in repo.objects(present):
         try:
             require_within("document", size)
             sizes[blob] = size

@@ -156,6 +156,13 @@ class Repo:
         left, right = self.text("rev-list", "--count", "--left-right", f"{one}...{other}").split()
         return int(left), int(right)
 
+    def objects(self, names: Iterable[str]) -> list[tuple[str, str, int]]:
+        """The id, type and size of each named object. The type of one that is not there is "missing"."""
+        feed = "".join(f"{name}\n" for name in names).encode()
+        lines = self.text("cat-file", "--batch-check", feed=feed).split("\n") if feed else []
+        fields = (line.split(" ") for line in lines)
+        return [(f[0], f[1], int(f[2])) if f[-1].isdecimal() else ("", "missing", 0) for f in fields]
+
     def blob(self, name: str) -> bytes:
         """A blob's content, or nothing for the all-zero id that stands for an absent file."""
         return self.run("cat-file", "blob", name).stdout if name.strip("0") else b""

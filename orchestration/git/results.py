@@ -20,6 +20,5 @@ def held(repo: Repo, commit: str, paths: list[str]) -> set[str]:
         (path, name) for path in paths if path and not path.startswith("..") for name in (f"{commit}:{path}", path)
     ]
     asked = [(path, name) for path, name in asked if name != path or is_commit_id(path.ljust(40, "0"))]
-    feed = "".join(f"{name}\n" for _, name in asked).encode()
-    kinds = repo.text("cat-file", "--batch-check=%(objecttype)", feed=feed).split("\n")
-    return {path for (path, _), kind in zip(asked, kinds, strict=False) if kind in ("blob", "tree", "commit")}
+    found = repo.objects(name for _, name in asked)
+    return {path for (path, _), (_, kind, _) in zip(asked, found, strict=False) if kind in ("blob", "tree", "commit")}

@@ -53,10 +53,8 @@ class Store(Repo):
 
     def folders(self, commit: str, paths: list[str]) -> set[str]:
         """Those of the paths that are folders in the commit."""
-        kinds = self.text(
-            "cat-file", "--batch-check=%(objecttype)", feed="".join(f"{commit}:{p}\n" for p in paths).encode()
-        )
-        return {path for path, kind in zip(paths, kinds.split("\n"), strict=True) if kind == "tree"}
+        found = self.objects(f"{commit}:{path}" for path in paths)
+        return {path for path, (_, kind, _) in zip(paths, found, strict=True) if kind == "tree"}
 
     def tree_with(self, commit: str, path: str, content: bytes) -> str:
         """The commit's tree, with one plain file put in."""

@@ -9,7 +9,7 @@ from orchestration.formats.workflow import layout
 from orchestration.rules.change import LINK, SUBMODULE
 from orchestration.rules.errors import BadInput
 
-from .recorded import BATCH, contents, list_trees, objects
+from .recorded import BATCH, contents, list_trees
 from .repo import Repo, split0
 
 
@@ -50,7 +50,7 @@ def texts(repo: Repo, versions: list[Version]) -> Iterator[tuple[Version, Text]]
 
 def folders(repo: Repo, tips: Mapping[str, str]) -> dict[str, str]:
     """The tree of records of each branch that has one."""
-    named = objects(repo, (f"{tip}:{layout.ROOT}" for tip in tips.values()))
+    named = repo.objects(f"{tip}:{layout.ROOT}" for tip in tips.values())
     return {branch: tree for branch, (tree, kind, _) in zip(tips, named, strict=True) if kind == "tree"}
 
 
