@@ -19,7 +19,7 @@ from .support.server import Server
 ABOUT_STORAGE = {
     *("backups", "bad_input", "decisions", "deployment", "display", "drill", "inbox", "insights", "machines"),
     *("members", "notifications", "people", "queue", "queue_server", "retention", "retries", "runner_claims"),
-    *("scale", "server", "system", "workflows"),
+    *("scale", "search", "server", "system", "workflows"),
 }
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -37,6 +37,10 @@ def _turned_away(request: HttpRequest, why: str) -> HttpResponse:
 
 
 class Accounts(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "username_password_mismatch": "That username or password is not correct."
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 

@@ -43,7 +43,7 @@
       const added = after.filter((subject) => !before.includes(subject)).length;
       return added ? `${added} new` : before.length > after.length ? "This has changed" : "";
     }
-    if (inUse(region)) return "Updates";
+    if (inUse(region) || document.querySelector("#palette[open]")) return "Updates";
     shown.set(region.id, version(fresh));
     region.replaceWith(fresh);
     htmx.process(fresh);
