@@ -23,8 +23,9 @@ def guard(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
         try:
             _check(request)
         except Problem as problem:
-            return explain(request, problem, bare=True)
-        response = get_response(request)
+            response = explain(request, problem, bare=True)
+        else:
+            response = get_response(request)
         response["Content-Security-Policy"] = POLICY
         response.headers.setdefault("Cache-Control", "no-store")
         return response
