@@ -118,7 +118,7 @@ def main() -> int:
             shown = gate.cli("screens", "1", "--save", out, "--all", token=token)
             screens = operator.api("GET", "cycles/1/screens")["items"]
             print(
-                shown.out
+                shown.out + shown.err
                 if screens
                 else gate.cli("log", "1", token=token).out + gate.cli("status", "1", token=token).out
             )

@@ -184,7 +184,8 @@ def test_every_page_of_the_demo_is_accessible_and_the_palette_leads_through_it(s
 
         press(page, "Search")  # as on a phone
         page.keyboard.type("barcode")
-        expect(page.get_by_role("option", selected=True)).to_contain_text("Read barcodes")
+        expect(page.locator("#palette").get_by_role("option").last).to_have_text("All results for “barcode”")
+        expect(page.locator("#palette").get_by_role("option", selected=True)).to_contain_text("Read barcodes")
         found += faults(page, DARK_PHONE, DESKTOP)
         leave_by(page, "ArrowUp", "Enter")
         expect(page.get_by_role("heading", name="Requests")).to_be_visible()
