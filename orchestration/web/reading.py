@@ -40,5 +40,6 @@ def manual(request: Visit, name: str = f"{MANUAL[0]}.md") -> HttpResponse:
         raise NotFound("The manual has no such page.")
     html = markdown.markdown(_text(name), extensions=["tables", "fenced_code", "toc"])
     html = re.sub(r"<(pre|table)>", r'<\1 tabindex="0">', html)  # They may scroll, so the keyboard must reach them.
+    html = html.replace("<th></th>", "<td></td>")  # A screen reader would announce a heading that says nothing.
     context = {"titles": titles(), "name": name, "title": titles()[name], "html": mark_safe(html)}
     return render(request, "manual.html", context)
