@@ -3,6 +3,7 @@
 It runs in one process and counts processor time, git's and the sandbox's included, so a busy machine matters little.
 """
 
+import gc
 import os
 import resource
 import shlex
@@ -155,6 +156,7 @@ class Project:
 
     def measured(self) -> dict[str, Cost]:
         """The second of two runs, since the first compiles templates and imports modules."""
+        gc.freeze()  # as the server does, or a collection would now and then add 80 ms to some step
         for name, job in self.steps():
             undone(job)
             self.costs[name] = cost(partial(undone, job))

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,7 +91,8 @@ def _judge(args: Namespace) -> Report:
     files = list(find(args.path))
     if not files:
         raise BadInput(f"{args.path} holds no record. They are .md files in {layout.ROOT}/<kind>/<app>/")
-    past, report, records = _Past(Path(args.path), args.git_base), Report(), []
+    readable = [file.file for file in files if not file.unreadable]
+    past, report, records = _Past(Path(args.path), args.git_base, readable), Report(), []
     for file in files:
         record = Record(file.path or _stated_path(file), file.text)
         if file.unreadable:
@@ -116,14 +118,18 @@ def _stated_path(file: File) -> str:
 class _Past:
     """What git holds of the files below a path. Outside a repository that is nothing."""
 
-    def __init__(self, path: Path, base: str | None):
+    def __init__(self, path: Path, base: str | None, files: list[Path]):
+        """`faults` is then asked of the files in this order, so that git can read many versions at once."""
         here = Workspace(path if path.is_dir() else path.parent)
-        self.versions: dict[str, list[git.Version]] = {}
+        self.versions: dict[Path, list[git.Version]] = {}
+        self.texts: Iterator[tuple[git.Version, git.Text]] = iter(())
         if base:
             base = here.required().resolve(base)
         if here.common_dir and (head := here.commit_id("HEAD")):
-            self.top, self.repo = here.location("--show-toplevel").resolve(), Repo(here.common_dir)
-            self.versions = git.earlier_versions(self.repo, head, base or "", self._name(_records_in(path)))
+            self.top, repo = here.location("--show-toplevel").resolve(), Repo(here.common_dir)
+            found = git.earlier_versions(repo, head, base or "", self._name(_records_in(path)))
+            self.versions = {file: found.get(self._name(file), []) for file in files}
+            self.texts = git.texts(repo, [version for each in self.versions.values() for version in each])
 
     def _name(self, file: Path) -> str:
         return (file.resolve() if file.is_dir() else file.parent.resolve() / file.name).relative_to(self.top).as_posix()
@@ -131,7 +137,7 @@ class _Past:
     def faults(self, file: Path, record: Record) -> list[Fault]:
         kept: list[history.Kept] = []
         before = kept
-        for version, old in git.texts(self.repo, self.versions.get(self._name(file), [])) if self.versions else ():
+        for version, old in islice(self.texts, len(self.versions.get(file, []))):
             before = kept
             kept = history.keep(kept, Record(record.path, old.text), f"in commit {short(version.commit)}")
         now = history.keep(kept, record, "here")
