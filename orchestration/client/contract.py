@@ -6,6 +6,7 @@ from functools import cache
 
 from orchestration.formats.contract_faults import contract_faults, contract_in
 from orchestration.formats.text import path_text
+from orchestration.git.blobs import reading
 from orchestration.rules import boundary
 from orchestration.rules.change import BOOKKEEPING, FileChange, without_bookkeeping
 from orchestration.rules.contract import AXES, SCOPING, is_pinned
@@ -50,7 +51,8 @@ def _add_drift(report: Report, args: Namespace, rows: dict[str, str], change: Lo
     paths = [*tree(), *(file.path for file in files)]
     prose = rows[SCOPING] if is_pinned(rows.get(SCOPING, "")) else ""
     scope = literal_scope(prose, paths) if args.scope is None else _given_scope(args.scope, paths)
-    verdicts = judge_axes(rows, files, change.repo.blob, scope, tree)
+    with reading(change.repo) as blobs:
+        verdicts = judge_axes(rows, files, blobs.read, scope, tree)
     report.findings += [*_findings(verdicts), *change.conflicts]
     report.lines = [f"{verdict.outcome:<10} {verdict.axis}: {verdict.reason}" for verdict in verdicts]
     report.checked = sum(verdict.outcome == "conforms" for verdict in verdicts)
