@@ -79,7 +79,7 @@ def send_and_land(now: Deciding) -> None:
 
 def acknowledge(now: Deciding) -> None:
     request = now.request
-    if now.approves and request.acknowledges:
+    if now.approves and request.strays and request.acknowledges:
         mark_acknowledged(now.actor, request.project, request.strays)
         if request.detail.get("owned"):
             mark_foreign(request.project, request.strays, True)

@@ -2404,7 +2404,16 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="task",
-            index=models.Index(fields=["status", "project", "cycle"], name="orchestrati_status_38307d_idx"),
+            index=models.Index(
+                condition=models.Q(
+                    (
+                        "status__in",
+                        ("dispatched", "succeeded", "failed-transport", "failed-protocol", "failed-definition"),
+                    )
+                ),
+                fields=["project", "cycle"],
+                name="open_tasks",
+            ),
         ),
         migrations.AddIndex(
             model_name="task",

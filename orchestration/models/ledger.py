@@ -80,7 +80,7 @@ class Task(models.Model):
             models.Index(fields=["-changed_at", "-id"]),
             SearchIndex(fields=["project", "status", "-changed_at", "-id", "search"]),
             TrigramIndex(fields=["search"], name="words_of_tasks"),
-            models.Index(fields=["status", "project", "cycle"]),
+            models.Index(fields=["project", "cycle"], condition=models.Q(status__in=failures.OPEN), name="open_tasks"),
             models.Index(fields=["project", "failure"]),
         ]
 

@@ -16,9 +16,15 @@ class Window(NamedTuple):
     total: int
 
 
-def window(found: QuerySet[Any], shown: Shown, offset: int, limit: int) -> Window:
-    """`found` filters and orders, on an index alone. Only the page's rows are read from `shown`, with its joins."""
+def window(found: QuerySet[Any], shown: Shown, offset: int, limit: int, *, counted: bool = True) -> Window:
+    """`found` filters and orders, on an index alone. Only the page's rows are read from `shown`, with its joins.
+
+    Unless it is `counted`, a total above AHEAD is only a lower bound.
+    """
     ids = list(found.values_list("pk", flat=True)[min(offset, FURTHEST) :][: limit + AHEAD])
     saw_the_end = len(ids) < limit + AHEAD and bool(ids or not offset)
     rows = {row.pk: row for row in shown(ids[:limit])} if callable(shown) else shown.in_bulk(ids[:limit])
-    return Window([rows[pk] for pk in ids if pk in rows], offset + len(ids) if saw_the_end else found.count())
+    return Window(
+        [rows[pk] for pk in ids if pk in rows],
+        offset + len(ids) if saw_the_end or (ids and not counted) else found.count(),
+    )

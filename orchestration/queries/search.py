@@ -12,7 +12,7 @@ from orchestration.rules.roles import Actor
 from orchestration.rules.words import one_line
 
 from . import access, cycles, inbox, requests
-from .paging import window
+from .paging import AHEAD, window
 from .words import spellings, words_of
 
 Kind = Literal["cycles", "requests", "messages"]
@@ -35,24 +35,32 @@ class Found(NamedTuple):
     hits: list[Hit]
     total: int
 
+    @property
+    def roughly(self) -> str:
+        return f"{AHEAD}+" if self.total > AHEAD else str(self.total)
+
 
 class Source(NamedTuple):
     reached: QuerySet[Any]
-    matching: QuerySet[Any]
+    matching: list[QuerySet[Any]]  # one after the other, each in the order of an index
     shown: QuerySet[Any]
     hit: Callable[[Any, list[str]], Hit]
 
 
-def find(actor: Actor, kind: Kind, typed: str, project: str = "", offset: int = 0, limit: int = 10) -> Found:
+def find(
+    actor: Actor, kind: Kind, typed: str, project: str = "", offset: int = 0, limit: int = 10, *, counted: bool = True
+) -> Found:
     """The newest first, but open requests before decided ones, and before all else whatever has `typed` as its id."""
     if not (words := words_of(typed)):
         return Found([], 0)
     source = SOURCES[kind](actor, typed, project)
-    named = _named(kind, words[0].removeprefix("#")) if len(words) == 1 else None
-    first = list(source.reached.filter(named).values_list("pk", flat=True).order_by("-pk")) if named else []
-    rest, total = window(source.matching.exclude(pk__in=first), source.shown, max(0, offset - len(first)), limit)
-    rows = [*source.shown.filter(pk__in=first[offset:]).order_by("-pk"), *rest][:limit]
-    return Found([source.hit(row, words) for row in rows], len(first) + total)
+    parts, rows, total = source.matching, list[Any](), 0
+    if named := _named(kind, words[0].removeprefix("#")) if len(words) == 1 else None:
+        parts = [source.reached.filter(named).order_by("-pk"), *(part.exclude(named) for part in parts)]
+    for part in parts:
+        more, count = window(part, source.shown, max(0, offset - total), limit - len(rows), counted=counted)
+        rows, total = rows + more, total + count
+    return Found([source.hit(row, words) for row in rows], total)
 
 
 def _named(kind: Kind, word: str) -> Q | None:
@@ -67,7 +75,7 @@ def _cycles(actor: Actor, typed: str, project: str) -> Source:
         return Hit(cycle, cycle.key, cycle.project.slug, title, cycle.stage, cycle.changed_at, excerpt)
 
     reached = access.cycles(actor, project)
-    return Source(reached, cycles.search(reached, words=typed), Cycle.objects.select_related("project"), hit)
+    return Source(reached, [cycles.search(reached, words=typed)], Cycle.objects.select_related("project"), hit)
 
 
 def _requests(actor: Actor, typed: str, project: str) -> Source:
@@ -78,7 +86,8 @@ def _requests(actor: Actor, typed: str, project: str) -> Source:
 
     reached = requests.search(access.requests(actor), project=project)
     reached = reached.filter(state__in=(Request.State.OPEN, Request.State.DECIDED))
-    matching = requests.search(reached, typed).order_by("-state", "-decided_with", "-id")
+    found = requests.search(reached, typed)
+    matching = [found.filter(state=Request.State.OPEN).order_by("-id"), requests.history(found)]
     return Source(reached, matching, Request.objects.select_related("project").prefetch_related("decisions"), hit)
 
 
@@ -89,7 +98,7 @@ def _messages(actor: Actor, typed: str, project: str) -> Source:
         return Hit(message, str(message.pk), slug, title, message.state, message.sent_at, excerpt)
 
     reached = access.messages(actor, project)
-    return Source(reached, inbox.search(reached, "", typed), Message.objects.select_related("mailbox__project"), hit)
+    return Source(reached, [inbox.search(reached, "", typed)], Message.objects.select_related("mailbox__project"), hit)
 
 
 def _shown(heading: str, texts: list[str], words: list[str]) -> tuple[str, str]:

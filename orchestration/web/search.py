@@ -18,16 +18,19 @@ IN_THE_PALETTE = 5
 @page("GET")
 def index(request: Visit) -> HttpResponse:
     words, project = request.GET.get("q", ""), request.GET.get("project", "")
-    found = {kind: find(request.actor, kind, words, project, limit=IN_THE_OVERVIEW) for kind in KINDS}
+    kind = request.GET.get("kind")
+    found = {
+        each: find(request.actor, each, words, project, 0, IN_THE_OVERVIEW, counted=each == kind) for each in KINDS
+    }
     context: dict[str, Any] = {
         "words": words.strip(),
         "found": found,
         "total": sum(each.total for each in found.values()),
         "projects": access.projects(request.actor),
     }
-    if (kind := request.GET.get("kind")) in found:
+    if kind in found:
         shown = paged(request, range(found[kind].total))
-        hits = find(request.actor, kind, words, project, (shown.number - 1) * PAGE_SIZE, PAGE_SIZE).hits
+        hits = find(request.actor, kind, words, project, (shown.number - 1) * PAGE_SIZE, PAGE_SIZE, counted=False).hits
         context |= {"chosen": kind, "page": shown, "hits": hits}
     return render(request, "search/index.html", context)
 
@@ -35,6 +38,6 @@ def index(request: Visit) -> HttpResponse:
 @page("GET")
 def palette(request: Visit) -> HttpResponse:
     words = request.GET.get("q", "").strip()
-    found = {kind: find(request.actor, kind, words, limit=IN_THE_PALETTE) for kind in KINDS}
+    found = {kind: find(request.actor, kind, words, limit=IN_THE_PALETTE, counted=False) for kind in KINDS}
     context = {"words": words, "commands": commands(request.actor, words), "found": found}
     return render(request, "search/options.html", context)

@@ -61,6 +61,12 @@ def pages(open_cycle, old_cycle, project="shop"):
             "/decided/?q=quokka",
             "/ledger/?status=all&q=quokka",
         ],
+        "Search across everything": [
+            "/search/?q=quokka",
+            "/search/?q=refunds+service",
+            "/search/palette/?q=zeppelin",
+            "/search/palette/?q=re",
+        ],
         "A cycle": [
             f"{at}/{open_cycle}/",
             f"{at}/{open_cycle}/checks/",
