@@ -16,7 +16,7 @@ from .support import history, samples
 from .support.members import colleague
 
 # They show or search the history itself.
-OF_THE_HISTORY = ("stage=all", "stage=landed", "status=all", "/decided/")
+OF_THE_HISTORY = ("stage=all", "stage=landed", "status=all", "/decided/", "/search/")
 
 
 def cost(job):

@@ -24,7 +24,5 @@ def window(found: QuerySet[Any], shown: Shown, offset: int, limit: int, *, count
     ids = list(found.values_list("pk", flat=True)[min(offset, FURTHEST) :][: limit + AHEAD])
     saw_the_end = len(ids) < limit + AHEAD and bool(ids or not offset)
     rows = {row.pk: row for row in shown(ids[:limit])} if callable(shown) else shown.in_bulk(ids[:limit])
-    return Window(
-        [rows[pk] for pk in ids if pk in rows],
-        offset + len(ids) if saw_the_end or (ids and not counted) else found.count(),
-    )
+    total = offset + len(ids) if saw_the_end or (ids and not counted) else found.count()
+    return Window([rows[pk] for pk in ids if pk in rows], total)
