@@ -63,6 +63,7 @@ def web() -> None:
 
     from .asgi import THREADS, Front
     from .system import beating
+    from .warm_up import warm_up
 
     # Each waiting client is an open file, and many systems start a process with room for 1,024 or fewer.
     room, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -73,6 +74,7 @@ def web() -> None:
     get_resolver().check()  # Loads the views now, and not during someone's first request.
     gc.freeze()  # What is loaded stays, and a full collection that walked it would stall a request.
     prepared.wait()
+    threading.Thread(target=warm_up, daemon=True).start()
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
