@@ -23,7 +23,7 @@ ROUNDS = 20
 GOAL_MS = 100
 
 
-def measure(folder: Path) -> list[dict]:
+def measure(folder: Path) -> None:
     """On SQLite, and on PostgreSQL if TEST_DATABASE_URL names one. Prints the tables of docs/scaling.md."""
     room, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(room, 4_096), most))
@@ -39,12 +39,6 @@ def measure(folder: Path) -> list[dict]:
         print(f"\n| {table} | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
         for row in rows:
             print(f"| {row} | {' | '.join(str(each[table].get(row, '')) for each in columns.values())} |")
-    return [
-        {"work": "scale", "case": f"{database}: {row}", "ours": figure}
-        for database, tables in columns.items()
-        for rows in tables.values()
-        for row, figure in rows.items()
-    ]
 
 
 def _on(folder: Path, settings: dict[str, str]) -> dict[str, dict[str, object]]:
