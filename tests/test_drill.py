@@ -7,13 +7,18 @@ from unittest import mock
 
 import pytest
 from django.db import InterfaceError, OperationalError
+from kombu import Connection
 
 from benchmarks.drill.run import drill
+from benchmarks.drill.services import Service
 from orchestration.actions import landing, runs
 from orchestration.git import landing as delivery
 from orchestration.models import Event, Project, Run
+from orchestration.site.celery import ON_REDIS
 from orchestration.workers import inspection, patience
 
+from .support import needs
+from .support.server import free_port
 from .support.stories import WORK, first_time
 
 
@@ -23,6 +28,23 @@ def test_three_kills_lose_nothing(stack, tmp_path):
     faults, figures = drill(tmp_path, team=team, writes=10, kills=3, agents=2, seed=1)
     assert faults == [] and figures["landings"] and figures["broken submissions"]
     assert set(figures["kills"]) == ({"postgres", "redis", "checks"} if team else {"web", "desk", "checks"})
+
+
+def test_a_task_that_ends_while_redis_is_away_frees_its_place(tmp_path, request):
+    port = free_port()
+    redis = Service([needs.program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""], tmp_path)
+    request.addfinalizer(redis.stop)
+    broker = Connection(f"redis://127.0.0.1:{port}/0", transport_options=ON_REDIS | {"max_retries": 600})
+    request.addfinalizer(broker.collect)
+    broker.ensure_connection(interval_start=0.1, interval_step=0)
+    queue, room = broker.SimpleQueue("desk"), broker.default_channel.qos
+    room.prefetch_count = 1
+    queue.put("a task")
+    task = queue.get(timeout=60)
+    assert not room.can_consume()
+    redis.kill()
+    task.ack()
+    assert room.can_consume()
 
 
 def failing(error):

@@ -5,11 +5,17 @@ from datetime import UTC, datetime
 from celery import Celery
 from django.conf import settings
 
-from orchestration.rules.limits import limit
-
 # Seconds between runs.
 SCHEDULE = {"sweep": 3, "sweep_inbox": 3, "follow_records": 5, "follow_remotes": 60, "remind": 60, "tidy": 3600}
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+ON_REDIS = {
+    # The sweep sends again what a dead worker held, so Redis need not keep track of it. If it did, each task that ended
+    # while Redis was away would keep its thread's place for good, and a busy worker would never take another.
+    "ack_emulation": False,
+    "global_keyprefix": "cyclegate:",
+    "socket_connect_timeout": 2,
+    "max_retries": 0,
+}
 
 app = Celery("cyclegate", include=["orchestration.workers.tasks"], set_as_current=False)
 app.set_default()
@@ -31,12 +37,7 @@ app.conf.update(
 )
 if settings.REDIS_URL:
     app.conf.broker_url = settings.REDIS_URL
-    app.conf.broker_transport_options = {
-        "visibility_timeout": limit("check_time") + 3600,  # Redis delivers a task again once this has passed.
-        "global_keyprefix": "cyclegate:",
-        "socket_connect_timeout": 2,
-        "max_retries": 0,
-    }
+    app.conf.broker_transport_options = ON_REDIS
 else:
     app.conf.broker_url = "spool://localhost"
     app.conf.broker_transport = "orchestration.site.spool:Transport"
