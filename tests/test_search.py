@@ -37,9 +37,9 @@ def test_vietnamese_is_found_however_it_is_typed_and_only_by_members(operator, a
         assert not any(titles(operator, f"q={words}").values())
 
     said = agent.run("search", "gio", "hang").out
-    assert "request 1 (decided): Which page first?\n    Làm giỏ hàng trước" in said and "\n    …" in said
+    assert f"request {asked['id']} (decided): Which page first?\n    Làm giỏ hàng trước" in said and "\n    …" in said
     with inline_tools(agent) as tools:
-        assert "message 1 (waiting): A report" in tools("search", words="da nang")
+        assert re.search(r"message \d+ \(waiting\): A report", tools("search", words="da nang"))
     page = operator.page("/search/?q=gio")
     assert "&lt;b&gt;mới" in page and "A report" in page and "Làm giỏ hàng trước" in page
 

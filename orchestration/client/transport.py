@@ -76,11 +76,18 @@ class _Reply:
     """The parser calls the `on_` methods."""
 
     def __init__(self, connection: socket.socket):
-        self.parser, self.body, self.whole = HttpResponseParser(self), bytearray(), False
-        while not self.whole:
-            if not (received := connection.recv(1 << 16)):
-                raise ConnectionError("the answer broke off")
+        self.parser, self.body = HttpResponseParser(self), bytearray()
+        self.whole = self.framed = self.ends_at_close = False
+        while not self.whole and (received := connection.recv(1 << 16)):
             self.parser.feed_data(received)
+        if not (self.whole or self.ends_at_close):
+            raise ConnectionError("the answer broke off")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.framed |= name.lower() in (b"content-length", b"transfer-encoding")
+
+    def on_headers_complete(self) -> None:
+        self.ends_at_close = not self.framed and self.parser.get_status_code() >= 200
 
     def on_body(self, piece: bytes) -> None:
         self.body += piece
