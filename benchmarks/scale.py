@@ -19,7 +19,7 @@ from tests.support.server import RemoteOperator, Server, eventually
 
 from . import crowd, throughput
 
-ROUNDS = 20
+ROUNDS = 60  # long enough to meet the sweep, which runs every three seconds
 GOAL_MS = 100
 
 

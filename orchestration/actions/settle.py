@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from orchestration.models import Cycle, Request
 from orchestration.models.prepared import prepared, update
-from orchestration.queries.access import whole_cycle, whole_cycles
+from orchestration.queries.access import whole_cycle
 from orchestration.queries.cycles import is_stuck, strays_beside
 from orchestration.queries.gate import facts_for, open_requests, pleas_of, verdict_for
 from orchestration.queries.waivers import is_granted, still_fails
@@ -29,9 +29,9 @@ MOST_ROUNDS = 4
 
 
 @prepared
-def _stacked_on(parents: list[int], root: int) -> QuerySet[Cycle]:
+def _stacked_on(parents: list[int], root: int) -> QuerySet[Cycle, int]:
     children = Cycle.parents.through.objects.filter(to_cycle__in=parents).values("from_cycle")
-    return whole_cycles().filter(pk__in=children, landed="").exclude(whole=root)
+    return Cycle.objects.filter(pk__in=children, landed="").exclude(whole=root).values_list("pk", flat=True)
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def settle(cycle: Cycle) -> Verdict:
     for voided in ledger.follow(cycle, verdict):
         settle(voided)
     for child in _stacked_on([cycle.pk, root.pk], root.pk):
-        settle(child)
+        settle(whole_cycle(child))
     return verdict
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from orchestration.models import Project, Request, Run, Stray
+from orchestration.models import Cycle, Project, Request, Run, Stray
 from orchestration.models.prepared import prepared
 from orchestration.queries.access import whole_cycle, whole_cycles
 from orchestration.queries.desk import SKILLS_CHANGED, in_flight
@@ -129,21 +130,28 @@ def _as_landed(requirement: Requirement, landing: Landing) -> Requirement:
     return requirement
 
 
-def catch_up(project: Project, most: int | None = None) -> None:
-    """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
+@prepared
+def _kept_current(project: int) -> QuerySet[Cycle, tuple[int, Any]]:
+    """Each with what its results were judged against."""
     targets_fault = Run.objects.filter(inspection=OuterRef("inspection"), on_target__failed_step__gt="")
-    overtaken = (
-        project.cycles.filter(
+    return (
+        Cycle.objects.filter(
             Q(stage__in=("checking", "review", "accepted"), blocked=False)
             | Q(Exists(targets_fault), stage__in=("working", "checking")),
+            project=project,
             stage__in=OPEN,
         )
         .filter(current_revision__content__base="", inspection__isnull=False)
-        .exclude(inspection__basis__target=project.target_tip)
         .order_by(F("land_asked_at").asc(nulls_last=True), "id")
+        .values_list("pk", "inspection__basis")
     )
+
+
+def catch_up(project: Project, most: int | None = None) -> None:
+    """Settle the cycles whose results the target has overtaken. Those that wait to land come first."""
+    overtaken = [cycle for cycle, basis in _kept_current(project.pk) if basis["target"] != project.target_tip]
     for cycle in overtaken[:most]:
-        resettle(cycle)
+        resettle(Cycle(pk=cycle))
 
 
 def mark_acknowledged(actor: Actor, project: Project, strays: Sequence[int]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from orchestration.git.compare import raw_changes
 from orchestration.models import Cycle, Decision, Plea, Request, Run, Submission, TargetTask, Task, Waiver
@@ -16,7 +16,7 @@ from orchestration.rules.requirement import Requirement, Status
 from orchestration.rules.shell import same_command
 from orchestration.rules.verdict import Verdict, judge, landed
 
-from .access import cycles_where
+from .access import whole_cycle
 from .designs import unaccepted_for
 from .history import head
 from .judgements import Judgements
@@ -27,6 +27,7 @@ _waivers_of = prepared(lambda cycles: Waiver.objects.filter(cycle__in=cycles).or
 _pleas_of = prepared(lambda submission: Plea.objects.filter(submission=submission))
 _decisions_on = prepared(lambda cycle: Decision.objects.filter(request__cycle=cycle).select_related("request"))
 _checks_of = prepared(lambda inspection: Run.objects.filter(inspection=inspection).order_by("id"))
+_parents = prepared(lambda cycle: Cycle.objects.filter(children=cycle).order_by("id").values_list("pk", flat=True))
 _voiding = prepared(lambda submission: Task.objects.filter(void_work=submission))
 
 
@@ -159,7 +160,7 @@ def _waivers(cycle: Cycle, parts: list[Cycle], identity: str) -> list[WaiverFact
 
 
 def parents_of(cycle: Cycle) -> list[Cycle]:
-    return sorted(cycles_where(Q(children=cycle.pk)), key=lambda parent: parent.pk)
+    return list(map(whole_cycle, _parents(cycle.pk)))  # Most have none, and PostgreSQL is slow to plan the joins.
 
 
 def pleas_of(cycle: Cycle) -> list[Plea]:

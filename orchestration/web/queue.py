@@ -10,7 +10,8 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from orchestration.actions import revoking
-from orchestration.models import Decision, Project, Request
+from orchestration.models import Cycle, Decision, Project, Request
+from orchestration.models.prepared import prepared
 from orchestration.queries import access, navigation, requests
 from orchestration.rules.errors import Problem
 from orchestration.rules.kinds import KINDS
@@ -23,6 +24,22 @@ from .pages import Visit, long_paged, page
 CARDS_A_PAGE = 25
 OPEN_CARDS = 3  # The rest start folded, and load their evidence when they are opened.
 FILTERS = ("q", "project", "kind", "cycle", "assigned")
+NEEDS_YOU = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
+
+
+def _in_motion(within: Q) -> QuerySet[Cycle]:
+    cycles = Cycle.objects.filter(within, stage__in=OPEN).exclude(stage="held")
+    return cycles.exclude(stage="planning", whole__isnull=False)
+
+
+@prepared
+def _stuck(within: Q) -> QuerySet[Cycle]:
+    return _in_motion(within).filter(NEEDS_YOU).select_related("project").order_by("-blocked", "-changed_at")[:10]
+
+
+@prepared
+def _under_way(within: Q) -> QuerySet[Cycle]:
+    return _in_motion(within).exclude(NEEDS_YOU).exclude(stage="review")
 
 
 def _matching(request: Visit) -> QuerySet[Request]:
@@ -54,17 +71,15 @@ def shown(
     rows = long_paged(
         request, requests.in_rounds(found), partial(for_cards, projects=context["projects"]), CARDS_A_PAGE
     )
-    cycles = access.cycles(request.actor).select_related(None).select_related("project")
-    cycles = cycles.filter(stage__in=OPEN).exclude(stage="held").exclude(stage="planning", whole__isnull=False)
-    needs_you = Q(blocked=True, next_actor=OPERATOR) | Q(stage="accepted", land_asked_at=None)
+    within = access.reach(request.actor, "project")
     context |= {
         "page": rows,
         "cards": [
             card(row, typed, errors.get(row.pk, ""), unfolded=place < OPEN_CARDS) for place, row in enumerate(rows)
         ],
         "unready": [each for each in context["projects"] if each.state != Project.State.READY or each.problem],
-        "stuck": cycles.filter(needs_you).defer("project__conventions_data").order_by("-blocked", "-changed_at")[:10],
-        "under_way": cycles.exclude(needs_you).exclude(stage="review").count,
+        "stuck": _stuck(within),
+        "under_way": partial(_under_way.count, within),
         "lost_notes": _lost_notes(request, typed, errors, {row.key for row in rows}) if typed else [],
         "report": report,
         "errors": errors,
