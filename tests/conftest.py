@@ -18,7 +18,17 @@ from .support.server import Server
 
 ABOUT_STORAGE = {
     *("backups", "bad_input", "decisions", "deployment", "display", "drill", "inbox", "insights", "machines"),
-    *("members", "notifications", "people", "queue", "queue_server", "retention", "retries", "runner_claims"),
+    *(
+        "members",
+        "notifications",
+        "people",
+        "prepared",
+        "queue",
+        "queue_server",
+        "retention",
+        "retries",
+        "runner_claims",
+    ),
     *("scale", "search", "server", "system", "workflows"),
 }
 

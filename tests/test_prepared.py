@@ -48,6 +48,8 @@ def test_it_agrees_with_the_queryset_on_random_conditions(projects):
         assert list(map(seen, ours(condition))) == expected
         assert (ours.count(condition), ours.exists(condition)) == (len(expected), bool(expected))
     assert ours(Q(project__in=[], name="a")) == [] and ours.count(Q(project__in=[])) == 0
+    by_json = prepared(lambda slug: Project.objects.filter(slug=slug, github__api="b"))
+    assert (by_json("a"), by_json("b")) == ([], [projects[1]])
     with pytest.raises(Token.DoesNotExist):
         ours.get(Q(pk=-1))
 

@@ -110,7 +110,7 @@ def _statement(
     except EmptyResultSet:
         return None
     # A value that was changed on its way, or one such as the present time, would give wrong rows in later calls.
-    if len(set(one.places.values())) < len(stand_ins) or one.params != again.params:
+    if len(set(one.places.values())) < len(stand_ins) or repr(one.params) != repr(again.params):
         raise TypeError(f"{of.queryset.__name__} must pass on each argument unchanged, and use no other variable.")
     return one
 
