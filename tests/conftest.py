@@ -18,18 +18,8 @@ from .support.server import Server
 
 ABOUT_STORAGE = {
     *("backups", "bad_input", "decisions", "deployment", "display", "drill", "inbox", "insights", "machines"),
-    *(
-        "members",
-        "notifications",
-        "people",
-        "prepared",
-        "queue",
-        "queue_server",
-        "retention",
-        "retries",
-        "runner_claims",
-    ),
-    *("scale", "search", "server", "system", "workflows"),
+    *("members", "notifications", "people", "prepared", "queue", "queue_server", "retention", "retries"),
+    *("runner_claims", "scale", "search", "server", "system", "workflows"),
 }
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)
