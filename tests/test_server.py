@@ -6,7 +6,7 @@ import socket
 import psutil
 import pytest
 
-from .support.server import eventually, finished, free_port
+from .support.server import descendant, eventually, finished, free_port, gone
 
 
 @pytest.fixture
@@ -22,21 +22,17 @@ def desk(server, repo):
     return operator, start
 
 
-def all_gone(processes):
-    return not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in processes)
-
-
 @pytest.mark.any_storage
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_the_server(server, desk, repo, ending):
     operator, _ = desk
     operator.configure(verify="sleep 600")
     supervisor = psutil.Process(server.process.pid)
-    eventually(lambda: any(child.name() == "sleep" for child in supervisor.children(recursive=True)))
+    eventually(lambda: descendant(supervisor, "sleep", "600"))
     family = supervisor.children(recursive=True)
     server.process.send_signal(ending)
     assert server.process.wait(60) == (0 if ending == signal.SIGINT else -ending)
-    eventually(lambda: all_gone(family))
+    eventually(lambda: all(map(gone, family)))
 
 
 def test_a_part_that_dies_is_started_again(server, desk, repo):
@@ -57,10 +53,10 @@ def test_a_run_whose_worker_is_killed_is_never_green_and_runs_again(server, desk
     repo.commit({"src/new.py": "x = 1\n"})
     waiting = start("submit", "--wait", "--json")
     worker = server.part("checks")
-    eventually(lambda: any(child.name() == "sleep" for child in worker.children(recursive=True)))
+    eventually(lambda: descendant(worker, "sleep", "600"))
     orphans = worker.children(recursive=True)
     worker.kill()
-    eventually(lambda: all_gone(orphans))
+    eventually(lambda: all(map(gone, orphans)))
     assert finished(start("status", "--json")).gate["verify"] == "running" and not operator.queue()
     assert finished(waiting).gate["verify"] == "pass"
     checks = [run["state"] for run in operator.api("GET", "cycles/1/runs")["items"] if run["kind"] == "verify"]

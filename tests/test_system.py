@@ -6,11 +6,9 @@ import re
 import sys
 import threading
 import time
-from contextlib import suppress
 from datetime import timedelta
 
 import httpx
-import psutil
 from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
@@ -23,7 +21,7 @@ from orchestration.site.logs import Formatter
 from orchestration.site.system import beating
 from orchestration.workers import inspection
 
-from .support.server import eventually
+from .support.server import descendant, eventually, gone
 from .support.servers import Mailbox
 
 TOKEN = "a-token-for-prometheus"
@@ -197,15 +195,11 @@ def test_an_hour_of_tests_delays_no_boundary_check_or_mail_and_ends_when_superse
         def gate(cycle):
             return {each["key"]: each["status"] for each in operator.api("GET", f"cycles/{cycle}")["requirements"]}
 
-        def sleeping():
-            with suppress(psutil.NoSuchProcess):
-                return [each for each in server.part("checks").children(recursive=True) if each.name() == "sleep"]
-
         for cycle in "12":
             operator.api("POST", "cycles", {"title": "Work", "boundary": ["src/**"]})
             repo.git("branch", f"cycle/{cycle}")
         submit(1, {"src/slow.py": ""})
-        (sleep,) = eventually(sleeping)
+        sleep = eventually(lambda: descendant(server.part("checks"), "sleep", "3600"))
         submit(2, {"core/auth.py": ""})
         eventually(lambda: gate(2)["boundary"] == "fail")
         assert server.cli("ask", "Still there?", token=token).code == 0
@@ -214,7 +208,7 @@ def test_an_hour_of_tests_delays_no_boundary_check_or_mail_and_ends_when_superse
 
         submit(1, {"src/slow.py": None, "src/quick.py": ""})
         eventually(lambda: gate(1)["verify"] == gate(2)["verify"] == "pass")
-        assert not sleep.is_running()
+        assert gone(sleep)
 
     def scrape():  # on a new connection, so either web process may answer
         return samples(

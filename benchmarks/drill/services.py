@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from tests.support.server import eventually, free_port
+from tests.support.server import eventually, free_port, gone
 
 
 class Service:
@@ -34,18 +34,11 @@ class Service:
                 child.kill()
         self.process.wait()
         # PostgreSQL will not start while one of them still holds the old shared memory.
-        eventually(lambda: all(map(_ended, children)))
+        eventually(lambda: all(map(gone, children)))
 
     def stop(self) -> None:
         self.process.send_signal(signal.SIGINT)
         self.process.wait(60)
-
-
-def _ended(process: psutil.Process) -> bool:
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def _postgres_program(name: str) -> str:

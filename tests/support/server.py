@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 import httpx
@@ -21,12 +22,31 @@ from .repos import GIT_ENV
 CYCLEGATE = str(Path(sys.executable).with_name("cyclegate"))
 PASSWORD = "a long phrase"
 HASH = PBKDF2PasswordHasher().encode(PASSWORD, "salt", iterations=1)
+# Below the ports that the kernel hands out, and a range for each process, so that nobody takes one before it is used.
+PORTS = count(11_000 + int(os.environ.get("PYTEST_XDIST_WORKER", str(os.getpid())).removeprefix("gw")) % 20 * 1_000)
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(PORTS)))
+            return port
+
+
+def descendant(parent, *command):
+    """The one that runs this command, if any does. Others come and go while we look."""
+    for child in parent.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if child.cmdline() == list(command):
+                return child
+    return None
+
+
+def gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def eventually(condition, seconds=60):
