@@ -1,7 +1,6 @@
 """The only ways from a credential to an actor, and from an actor to an object."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
@@ -166,11 +165,11 @@ def picture(actor: Actor, pixels: str) -> Picture:
 
 
 @prepared
-def _requests(within: Q, asked_by: int | None, numbers: Sequence[int] | None = None) -> QuerySet[Request]:
+def _requests(within: Q, asked_by: int | None, number: int | None = None) -> QuerySet[Request]:
     if asked_by:
         within |= Q(token=asked_by) | Q(pk__in=Asker.objects.filter(token=asked_by).values("request"))
     found = Request.objects.select_related("project", "cycle").filter(within)
-    return found if numbers is None else found.filter(pk__in=numbers)
+    return found if number is None else found.filter(pk=number)
 
 
 def _requests_of(actor: Actor) -> tuple[Q, int | None]:
@@ -185,12 +184,8 @@ def requests(actor: Actor) -> QuerySet[Request]:
     return _requests.queryset(*_requests_of(actor))
 
 
-def numbered_requests(actor: Actor, numbers: Sequence[int]) -> dict[int, Request]:
-    return {each.pk: each for each in _requests(*_requests_of(actor), numbers)} if numbers else {}
-
-
 def request(actor: Actor, number: int) -> Request:
-    if found := numbered_requests(actor, [number]).get(number):
+    if found := _requests.first(*_requests_of(actor), number):
         return found
     raise NotFound(f"There is no request {number}. Check the number.")
 
